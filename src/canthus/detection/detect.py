@@ -1,0 +1,89 @@
+"""From a cloud in millimetres to the faces in it: find, ask the experts, fuse, fit, and verify."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.arrays import Floats, Mask
+from canthus.detection.bundle import Bundle
+from canthus.detection.experts import ExpertPass, run_experts
+from canthus.detection.finder import Candidate
+from canthus.detection.fit import Fit, fit_face
+from canthus.detection.fusion import fuse
+from canthus.detection.skin import SkinCloud, skin_cloud
+from canthus.geometry.rigid import invert, lengths
+
+OBSERVED_WITHIN_MM = 3.0
+LEAST_SUPPORT = 3.0
+_SURE_SUPPORT = 25.0
+_RIVAL_SUPPORT_SHARE = 0.4
+_SAME_HEAD_MM = 130.0
+_LEAST_CORE_AREA_MM2 = 1500.0
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One face. Positions are millimetres in the experts' upright frame."""
+
+    support: float
+    experts: ExpertPass
+    five_mm: Floats
+    """The paper's fused output."""
+    cloud: SkinCloud
+    fit: Fit
+    core_area_mm2: float
+    """How much of the middle of the face the fit found scanned."""
+    misfit_mm: float
+    """How far that part lies from the model's shape."""
+    strangeness: float
+    """The root-mean-square identity weight that the scan demands: about 1 for an ordinary face."""
+
+    @property
+    def is_face(self) -> bool:
+        return self.core_area_mm2 >= _LEAST_CORE_AREA_MM2
+
+    @property
+    def merit(self) -> float:
+        return self.core_area_mm2 / (1 + self.misfit_mm**2)
+
+    def observed(self, points_mm: Floats) -> Mask:
+        """Whether skin lies within about 3 mm of each point; a coarse cloud is allowed its own spacing."""
+        distances, nearest = self.cloud.neighbours(points_mm, 4)
+        is_near = distances[:, 0] < np.hypot(OBSERVED_WITHIN_MM, 0.7 * self.cloud.spacing)
+        observed: Mask = is_near & (self.cloud.skin[nearest].mean(axis=1) > 0.4)
+        return observed
+
+
+def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle) -> Detection | None:
+    """Take a candidate pose through the experts and the fit."""
+    if (experts := run_experts(points_mm, candidate.upright_from_cloud, bundle)) is None:
+        return None
+    model, cloud = bundle.face_model, skin_cloud(points_mm, experts)
+    five_mm = fuse(experts.predictions, bundle.manifest.fusion)
+    fit = fit_face(model, cloud, five_mm, experts.predictions.visibility)
+    core_mm2 = model.vertex_area_mm2 * model.is_core * fit.support
+    misfit_mm = np.sqrt(core_mm2 @ fit.misfit_mm**2 / max(core_mm2.sum(), 1))
+    identity = slice(6, 6 + len(model.identity))
+    determined = len(model.identity) - np.trace(fit.covariance[identity, identity])
+    strangeness = np.sqrt(np.square(fit.weights[: len(model.identity)]).sum() / max(determined, 1))
+    return Detection(candidate.support, experts, five_mm, cloud, fit, core_mm2.sum(), misfit_mm, strangeness)
+
+
+def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle) -> list[Detection]:
+    """The candidates that prove to be faces, one for each head, the best supported first."""
+    faces: list[Detection] = []
+    for candidate in candidates:
+        rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
+        settled = any(
+            face.support >= _SURE_SUPPORT or candidate.support < _RIVAL_SUPPORT_SHARE * face.support for face in rivals
+        )
+        if candidate.support < LEAST_SUPPORT or settled:
+            continue
+        found = examine(points_mm, candidate, bundle)
+        if found and found.is_face and all(found.merit > face.merit for face in rivals):
+            faces = [face for face in faces if face not in rivals] + [found]
+    return sorted(faces, key=lambda face: -face.support)
+
+
+def _same_head(upright_from_cloud: Floats, other_from_cloud: Floats) -> bool:
+    return bool(lengths(invert(upright_from_cloud)[:3, 3] - invert(other_from_cloud)[:3, 3]) < _SAME_HEAD_MM)

@@ -1,0 +1,78 @@
+"""A compact linear model of faces and ears, learnt from the head generator."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, eye_array
+
+from canthus.arrays import Floats, Indices, Mask
+from canthus.geometry.rigid import lengths
+from canthus.geometry.sampling import area_vectors
+
+
+@dataclass(frozen=True, eq=False)
+class FaceModel:
+    mean: Floats
+    """(V, 3) in the upright frame, in millimetres. The landmarks come first, in their names' order.
+    The rest are shuffled, so any leading part covers the whole face."""
+    triangles: Indices
+    landmark_names: tuple[str, ...]
+    identity: Floats
+    """(K, V, 3): size, identity and relief together, to be weighted by N(0, 1)."""
+    expression: Floats
+    """(E, V, 3)"""
+    is_gesture: Mask
+    """(E,): True for a gesture, weighted from 0 to 1; False for the signed difference between its two sides."""
+
+    @cached_property
+    def basis(self) -> Floats:
+        """(V, 3, K + E)"""
+        return np.ascontiguousarray(np.concatenate([self.identity, self.expression]).transpose(1, 2, 0), np.float32)
+
+    @cached_property
+    def mobility_mm(self) -> Floats:
+        """(V,): how far expression can move each vertex."""
+        mobility: Floats = np.sqrt(np.square(self.expression[self.is_gesture], dtype=float).sum(axis=(0, 2)))
+        return mobility
+
+    @cached_property
+    def smoothing(self) -> csr_array:
+        """(V, V): averages a value over each vertex's neighbours, two edges out."""
+        start, end, count = self.triangles.ravel(), np.roll(self.triangles, 1, axis=1).ravel(), len(self.mean)
+        edges = csr_array((np.ones(len(start)), (start, end)), shape=(count, count))
+        near = edges + edges.T + 2 * eye_array(count)
+        step = diags_array(1 / near.sum(axis=1)) @ near
+        return csr_array(step @ step)
+
+    @cached_property
+    def vertex_area_mm2(self) -> Floats:
+        areas = lengths(area_vectors(self.mean, self.triangles))
+        return np.bincount(self.triangles.ravel(), areas.repeat(3) / 3, len(self.mean)).astype(float)
+
+    @cached_property
+    def is_core(self) -> Mask:
+        """(V,): from the brows to the chin and cheek to cheek, where a face differs from any rounded thing."""
+        x, y, z = self.mean.T
+        core: Mask = (np.hypot(x / 58, (y + 3) / 68) < 1) & (z > -40)
+        return core
+
+    def size(self, shape: Floats) -> float:
+        """How large a shape's core is, relative to the mean's."""
+        own, mean = (vertices[self.is_core].var(axis=0).sum() for vertices in (shape, self.mean))
+        return float(np.sqrt(own / mean))
+
+    def shape(self, weights: Floats) -> Floats:
+        offsets = self.basis.reshape(-1, len(weights)) @ weights.astype(np.float32)
+        return self.mean + offsets.reshape(-1, 3)
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(path, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "FaceModel":
+        with np.load(BytesIO(data)) as file:
+            arrays = dict(file)
+        return FaceModel(landmark_names=tuple(arrays.pop("landmark_names").tolist()), **arrays)

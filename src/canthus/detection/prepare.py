@@ -1,0 +1,68 @@
+"""Reduce any scan to a clean cloud in a frame of its own, so that pose, origin and junk cannot change the answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.arrays import Floats, Indices
+from canthus.errors import InputError
+from canthus.geometry.cloud import principal_frame
+from canthus.geometry.rigid import lengths, move
+from canthus.geometry.sampling import area_vectors, sample_triangles
+from canthus.scan import Scan
+
+FEWEST_POINTS = 200
+_FEWEST_MESH_VERTICES = 3
+_LARGEST_COORDINATE = 1e15  # beyond this, a value is a scanner's marker for "no return"
+_STRAY_FACTOR = 4.0
+_MESH_SPACING_MM = 1.2
+_MOST_MESH_SAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    points: Floats
+    """In the principal frame and the scan's own units."""
+    triangles: Indices | None
+    principal_from_scan: Floats
+    radius: float
+    """Nine in ten points lie this close to the centre."""
+
+    def surface_mm(self, mm_per_unit: float) -> Floats:
+        """The cloud, or the mesh sampled by area."""
+        points = self.points * mm_per_unit
+        if self.triangles is None:
+            return points
+        areas = lengths(area_vectors(points, self.triangles))
+        count = int(np.clip(areas.sum() / _MESH_SPACING_MM**2, FEWEST_POINTS, _MOST_MESH_SAMPLES))
+        return sample_triangles(points, self.triangles, areas, count, np.random.default_rng(0))[0]
+
+
+def _distinct_bulk(points: Floats) -> tuple[Floats, Indices]:
+    """The points that are finite, distinct and not far astray, and each input's place among them or -1."""
+    usable = np.flatnonzero((np.abs(points) < _LARGEST_COORDINATE).all(axis=1))
+    # Equal points project equally, and sorting one column is many times faster than sorting rows.
+    x, y, z = points[usable].T
+    _, first, twin = np.unique(x + np.pi * y + np.exp(3) * z, return_index=True, return_inverse=True)
+    distinct = points[usable[first]]
+    is_bulk = np.ones(len(distinct), bool)
+    if len(distinct):
+        distances = lengths(distinct - np.median(distinct, axis=0))
+        is_bulk = distances <= _STRAY_FACTOR * np.quantile(distances, 0.98)
+    places = np.full(len(points), -1)
+    places[usable] = np.where(is_bulk, np.cumsum(is_bulk) - 1, -1)[twin]
+    return distinct[is_bulk], places
+
+
+def prepare(scan: Scan) -> Prepared:
+    points, places = _distinct_bulk(scan.points)
+    triangles = None
+    if scan.triangles is not None:
+        triangles = places[scan.triangles]
+        triangles = triangles[(triangles >= 0).all(axis=1)]
+        triangles = triangles if area_vectors(points, triangles).any() else None
+    if len(points) < (FEWEST_POINTS if triangles is None else _FEWEST_MESH_VERTICES):
+        raise InputError(f"{scan.name}: too few points: {len(points)} are usable, and a face needs {FEWEST_POINTS}")
+    frame = principal_frame(points)
+    points = move(frame, points)
+    return Prepared(points, triangles, frame, float(np.quantile(lengths(points), 0.9)))

@@ -1,0 +1,31 @@
+"""Every error that canthus raises on purpose. Each message is one line that names the cause."""
+
+
+class CanthusError(Exception):
+    """The base of all our errors."""
+
+
+class InputError(CanthusError):
+    """A scan, head model or recipe cannot be read or used."""
+
+
+class BundleError(InputError):
+    """A model bundle is missing, damaged or from a newer canthus."""
+
+
+class OutputError(CanthusError):
+    """A result cannot be written."""
+
+
+class UsageError(CanthusError, ValueError):
+    """An argument or option is wrong, or needs an extra that is not installed."""
+
+
+class NoFaceError(CanthusError):
+    """The surface was read, but holds no face."""
+
+
+def one_line(error: BaseException) -> str:
+    """A library's or the system's complaint, fit to end one of our messages."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return " ".join(text.split())[:200] or type(error).__name__

@@ -1,0 +1,20 @@
+"""Write a file or a folder whole, or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from canthus.errors import OutputError, one_line
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path of the same name, which takes the place of `path` only if the block succeeds."""
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".canthus-") as folder:
+            scratch = Path(folder, path.name)
+            yield scratch
+            scratch.replace(path)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error

@@ -1,0 +1,1 @@
+"""Transforms, sampling and surfaces. Nothing here knows about faces."""

@@ -1,0 +1,73 @@
+"""A point cloud as a surface that other points can be measured against."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from canthus.arrays import Floats, Indices
+from canthus.geometry.rigid import dots, lengths
+
+_CONTACT_NEIGHBOURS = 3
+_SPACING_NEIGHBOURS = 8
+
+
+class Contact(NamedTuple):
+    """How N points meet a cloud."""
+
+    offsets: Floats
+    """(N, 3) from each point to the mean of its nearest few in the cloud."""
+    nearest: Indices
+    extents: Floats
+    """(N,): how far to the side a point can be from those few and still be over them."""
+
+    def heights(self, normals: Floats) -> tuple[Floats, Floats]:
+        """The cloud's height along each unit normal, and a weight that falls from 1 to 0 over a hole or an edge."""
+        heights = dots(self.offsets, normals)
+        sideways = np.maximum(dots(self.offsets, self.offsets) - heights**2, 0)
+        return heights, np.exp(-((sideways / (self.extents + 0.3 * np.abs(heights)) ** 2) ** 2))
+
+
+class Cloud:
+    def __init__(self, points: Floats) -> None:
+        self.points = points
+        self.tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+
+    def neighbours(self, points: Floats, count: int) -> tuple[Floats, Indices]:
+        """The (N, count) distances and indices of the nearest points, or of all if there are fewer."""
+        distances, indices = self.tree.query(points, np.arange(min(count, len(self.points))) + 1)
+        return np.asarray(distances), np.asarray(indices)
+
+    @cached_property
+    def spacing(self) -> float:
+        """The side of the square of surface that a typical point stands for."""
+        distances = self.neighbours(self.points[:: len(self.points) // 500 + 1], _SPACING_NEIGHBOURS + 1)[0]
+        return float(np.median(distances[:, -1]) * np.sqrt(np.pi / _SPACING_NEIGHBOURS))
+
+    def normals_at(self, points: Floats, count: int = 14) -> Floats:
+        """Unit normals, of arbitrary sign, of planes through the nearest `count` points."""
+        near = self.points[self.neighbours(points, count)[1]]
+        near = near - near.mean(axis=1, keepdims=True)
+        normals: Floats = np.linalg.eigh(near.swapaxes(1, 2) @ near)[1][:, :, 0]
+        return normals
+
+    def contact(self, points: Floats) -> Contact:
+        indices = self.neighbours(points, _CONTACT_NEIGHBOURS)[1]
+        near = self.points[indices.T]
+        centres = near.mean(axis=0)
+        spreads = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
+        return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing)
+
+
+def principal_frame(points: Floats) -> Floats:
+    """A (4, 4) move onto the points' own centre and axes, which is the same wherever the points lay."""
+    centre = points.mean(axis=0)
+    centred = points - centre
+    axes = np.linalg.eigh(centred.T @ centred)[1].T[1:]
+    along = centred @ axes.T
+    axes *= np.copysign(1, (along * along * along).sum(axis=0))[:, None]
+    frame = np.eye(4)
+    frame[:3, :3] = [*axes, np.cross(*axes)]
+    frame[:3, 3] = -frame[:3, :3] @ centre
+    return frame

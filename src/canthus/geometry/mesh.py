@@ -1,0 +1,39 @@
+"""Triangle meshes: normals and coarsening."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from canthus.arrays import Floats, Indices
+from canthus.geometry.rigid import lengths, normalised
+from canthus.geometry.sampling import area_vectors
+
+
+def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
+    """Area-weighted unit normals; zero at a vertex that no triangle uses."""
+    per_corner = np.repeat(area_vectors(vertices, triangles), 3, axis=0)
+    sums = [np.bincount(triangles.ravel(), column, len(vertices)) for column in per_corner.T]
+    return normalised(np.column_stack(sums)).astype(vertices.dtype)
+
+
+def coarsen(vertices: Floats, triangles: Indices, spacing: Floats, keep: Indices) -> tuple[Indices, Indices]:
+    """A subset of the vertices, about `spacing` (V,) apart and beginning with `keep`, and triangles over it.
+
+    Distances run along edges, so lips and eyelids that touch are not welded together.
+    """
+    start, end = triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()
+    edges = csr_array((lengths(vertices[start] - vertices[end]), (start, end)), shape=(len(vertices),) * 2)
+    edges = edges.maximum(edges.T)
+    covered = np.ones(len(vertices), bool)
+    covered[triangles] = False
+    chosen: list[int] = []
+    for vertex in [*keep, *np.argsort(spacing, kind="stable")]:
+        if len(chosen) < len(keep) or not covered[vertex]:
+            chosen.append(int(vertex))
+            covered |= np.isfinite(dijkstra(edges, indices=int(vertex), limit=float(spacing[vertex])))
+    nearest_chosen = dijkstra(edges, indices=chosen, min_only=True, return_predecessors=True)[2]
+    number = np.zeros(len(vertices), np.int32)
+    number[chosen] = np.arange(len(chosen))
+    corners = number[nearest_chosen[triangles]]
+    corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
+    return np.array(chosen), corners[np.unique(np.sort(corners), axis=0, return_index=True)[1]]

@@ -1,0 +1,47 @@
+"""A scan as it was read: a cloud or a mesh, in its own coordinates and units."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from canthus.arrays import Floats, Indices
+from canthus.errors import InputError
+
+Space = Literal["RAS", "LPS"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    points: Floats
+    """(N, 3): the cloud or the mesh's vertices, in the file's order. Some may be NaN."""
+    triangles: Indices | None = None
+    colours: NDArray[np.uint8] | None = None
+    """(N, 3) RGB."""
+    name: str = "array"
+    """What messages call it: the path, for a file."""
+    mm_per_unit: float | None = None
+    """Set where the format fixes it, as for volumes and depth images."""
+    space: Space | None = None
+    """The patient coordinate system, where the file states one."""
+    field_of_view: Floats | None = None
+    """For a volume, (P, 4) planes with n . x + d <= 0 inside. No skin in there is hidden, so any that is
+    missing was erased."""
+    no_face_hint: str | None = None
+    """A likely cause, should no face be found in this kind of source."""
+
+    def __post_init__(self) -> None:
+        if self.points.ndim != 2 or self.points.shape[1] != 3:
+            raise InputError(f"{self.name}: expected points of shape (N, 3), not {self.points.shape}")
+        if not np.isfinite(self.points).all(axis=1).any():
+            raise InputError(f"{self.name}: holds no {'finite ' if len(self.points) else ''}points")
+        if self.triangles is not None and not ((self.triangles >= 0) & (self.triangles < len(self.points))).all():
+            raise InputError(f"{self.name}: a face refers to a vertex that is not there; the file may be truncated")
+
+    @staticmethod
+    def from_points(points: ArrayLike, name: str = "array") -> "Scan":
+        try:
+            return Scan(np.asarray(points).astype(float, casting="same_kind"), name=name)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name}: expected an (N, 3) array of real numbers") from error

@@ -1,0 +1,93 @@
+"""A training recipe: every setting that shapes a bundle, read from TOML."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from canthus.detection.graphs import NEIGHBOUR_GROUPS
+from canthus.detection.settings import Count, GraphSettings, PatchSettings, Positive
+from canthus.errors import InputError, one_line
+
+STANDARD_RECIPE = Path(__file__).with_name("standard.toml")
+
+Weight = Annotated[float, Meta(ge=0)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A table of the recipe. A misspelt key is an error."""
+
+
+class Schedule(Section, frozen=True, kw_only=True):
+    steps: Count
+    batch: Count
+    learning_rate: Positive = 0.003
+    weight_decay: Weight = 0.02
+
+
+class FinderRecipe(Schedule, frozen=True, kw_only=True):
+    width: Count = 256
+    blocks: Count = 4
+    scenes_per_round: Count = 300
+    bfloat16: bool = False
+    """Faster where the processor has it, and far slower where it does not."""
+
+
+class ExpertRecipe(Schedule, frozen=True, kw_only=True):
+    width: Annotated[int, Meta(gt=0, multiple_of=NEIGHBOUR_GROUPS)] = 96
+    layers: Count = 6
+    heatmap_width: Positive = 0.04
+
+
+class CleanWeights(Section, frozen=True, kw_only=True):
+    heatmap: Weight = 0.3
+    coordinate: Weight = 1.0
+
+
+class OcclusionWeights(Section, frozen=True, kw_only=True):
+    heatmap: Weight = 0.04
+    coordinate: Weight = 1.0
+    missing: Weight = 0.5
+    heteroscedastic: Weight = 0.01
+    visibility: Weight = 0.03
+    prior: Weight = 0.5
+    structure: Weight = 0.3
+    procrustes: Weight = 0.2
+    skin: Weight = 0.06
+
+
+class CleanRecipe(ExpertRecipe, frozen=True, kw_only=True):
+    loss: CleanWeights = field(default_factory=CleanWeights)
+
+
+class OcclusionRecipe(ExpertRecipe, frozen=True, kw_only=True):
+    loss: OcclusionWeights = field(default_factory=OcclusionWeights)
+
+
+class FaceModelRecipe(Section, frozen=True, kw_only=True):
+    people: Count = 6000
+    modes: Count = 260
+    spacing_mm: Positive = 2.2
+
+
+class ValidationRecipe(Section, frozen=True, kw_only=True):
+    heads: Count = 200
+
+
+class Recipe(Section, frozen=True, kw_only=True):
+    seed: Annotated[int, Meta(ge=0)]
+    finder: FinderRecipe
+    clean: CleanRecipe
+    occlusion: OcclusionRecipe
+    patches: PatchSettings = field(default_factory=PatchSettings)
+    graphs: GraphSettings = field(default_factory=GraphSettings)
+    face_model: FaceModelRecipe = field(default_factory=FaceModelRecipe)
+    validation: ValidationRecipe = field(default_factory=ValidationRecipe)
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
+    except (OSError, UnicodeError, msgspec.MsgspecError) as error:
+        raise InputError(f"{path}: cannot be read as a recipe: {one_line(error)}") from error
