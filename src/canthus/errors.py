@@ -24,6 +24,14 @@ class UsageError(CanthusError, ValueError):
 class NoFaceError(CanthusError):
     """The surface was read, but holds no face."""
 
+    side: str | None = None
+    """In a registration, "moving" or "fixed"."""
+
+    def on_side(self, side: str) -> "NoFaceError":
+        error = NoFaceError(f"{side} scan: {self}")
+        error.side = side
+        return error
+
 
 def one_line(error: BaseException) -> str:
     """A library's or the system's complaint, fit to end one of our messages."""

@@ -1,7 +1,7 @@
 """Write a file or a folder whole, or not at all."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,3 +18,10 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Put the files in place, in order, once every one of them has been written."""
+    with ExitStack() as stack:
+        for path, data in reversed(list(contents.items())):
+            stack.enter_context(replacing(path)).write_bytes(data)

@@ -1,11 +1,13 @@
 """The landmarks' names, and the upright frame that they define. Left and right are the subject's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from canthus.arrays import Floats
-from canthus.geometry.rigid import invert, normalised, rigid
+from canthus.errors import UsageError
+from canthus.geometry.rigid import invert, move, normalised, rigid, scaling
+from canthus.scan import Space, lps_flip
 
 FIVE = ("right_outer_canthus", "left_outer_canthus", "nasal_tip", "right_nasolabial", "left_nasolabial")
 NAMES = (
@@ -37,6 +39,49 @@ class Landmark:
     """True when scanned skin lies within about 3 mm; False when the point is inferred."""
     radius95_mm: float | None = None
     """The truth lies this close 95 % of the time on generated heads. None from the paper's method alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkSet:
+    """Named landmarks, with what is known of the coordinates that they are in."""
+
+    landmarks: dict[str, Landmark]
+    mm_per_unit: float | None = None
+    """The unit of the scan that they belong to, where it is known."""
+    space: Space | None = None
+    converted_to_mm: bool = False
+    """True when the positions are millimetres whatever that scan's unit, as in a `.tps` file."""
+
+    def in_mm(self) -> "LandmarkSet":
+        if self.converted_to_mm:
+            return self
+        if self.mm_per_unit is None:
+            raise UsageError("these landmarks' unit is unknown, so they cannot be converted to millimetres")
+        return replace(self.moved(scaling(self.mm_per_unit)), converted_to_mm=True)
+
+    def in_units_of(self, mm_per_unit: float) -> "LandmarkSet":
+        """In the own coordinates of a scan with this unit."""
+        own = self.moved(scaling(1 / mm_per_unit)) if self.converted_to_mm else self
+        return replace(own, mm_per_unit=mm_per_unit, converted_to_mm=False)
+
+    def moved(self, target_from_source: Floats) -> "LandmarkSet":
+        marks = {
+            name: replace(mark, position=move(target_from_source, mark.position))
+            for name, mark in self.landmarks.items()
+        }
+        return replace(self, landmarks=marks)
+
+    def in_space(self, space: Space | None) -> "LandmarkSet":
+        """For a scan in `space`. One that states none counts as LPS, as it does in 3D Slicer."""
+        if self.space is None:
+            return self
+        return replace(self.moved(lps_flip(space) @ lps_flip(self.space)), space=space)
+
+
+def mirror_name(name: str) -> str:
+    """The same landmark on the other side of the face."""
+    side, _, rest = name.partition("_")
+    return {"left": f"right_{rest}", "right": f"left_{rest}"}.get(side, name)
 
 
 def upright_from_five(five: Floats) -> Floats:

@@ -12,6 +12,11 @@ from canthus.errors import InputError
 Space = Literal["RAS", "LPS"]
 
 
+def lps_flip(space: Space | None) -> Floats:
+    """The (4, 4) turn between `space` and LPS, in either direction. No stated space counts as LPS."""
+    return np.diag([-1.0, -1.0, 1.0, 1.0]) if space == "RAS" else np.eye(4)
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     points: Floats
@@ -28,6 +33,8 @@ class Scan:
     field_of_view: Floats | None = None
     """For a volume, (P, 4) planes with n . x + d <= 0 inside. No skin in there is hidden, so any that is
     missing was erased."""
+    freesurfer_from_scan: Floats | None = None
+    """For FreeSurfer's and MNE's files, the (4, 4) move into surface RAS millimetres."""
     no_face_hint: str | None = None
     """A likely cause, should no face be found in this kind of source."""
 

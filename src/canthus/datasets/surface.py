@@ -43,7 +43,9 @@ class Surface:
         return Surface(self.points + offsets, self.normals, self.is_skin & (lengths(offsets) < 2.0))
 
 
-def sample_skin(head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, inner: bool = False) -> Surface:
+def sample_skin(
+    head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, inner: bool = False
+) -> Surface:
     """Sample a head within `reach_mm` of its face; `inner` adds the surfaces behind the lids and lips."""
     triangles = head.model.triangles
     triangles = triangles[(head.model.exposed | inner) & (lengths(head.vertices) < reach_mm)[triangles[:, 0]]]

@@ -14,11 +14,13 @@ from canthus.detection.skin import SkinCloud, skin_cloud
 from canthus.geometry.rigid import invert, lengths
 
 OBSERVED_WITHIN_MM = 3.0
-LEAST_SUPPORT = 3.0
-_SURE_SUPPORT = 25.0
-_RIVAL_SUPPORT_SHARE = 0.4
+# On generated scans, things that are not faces gather a support of up to 15, and faces mostly over 40.
+_LEAST_SUPPORT = 18.0
+_SUPPORT_PER_MISFIT_MM = 45.0
+_FURTHER_FACE_SUPPORT = 35.0
+_RIVAL_SUPPORT_SHARE = 0.5
 _SAME_HEAD_MM = 130.0
-_LEAST_CORE_AREA_MM2 = 1500.0
+_LEAST_CORE_AREA_MM2 = 1000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +37,11 @@ class Detection:
     """How much of the middle of the face the fit found scanned."""
     misfit_mm: float
     """How far that part lies from the model's shape."""
-    strangeness: float
-    """The root-mean-square identity weight that the scan demands: about 1 for an ordinary face."""
 
     @property
     def is_face(self) -> bool:
-        return self.core_area_mm2 >= _LEAST_CORE_AREA_MM2
+        """The worse the model fits, the surer the finder must have been."""
+        return self.core_area_mm2 >= _LEAST_CORE_AREA_MM2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
 
     @property
     def merit(self) -> float:
@@ -63,10 +64,7 @@ def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle) -> Detectio
     fit = fit_face(model, cloud, five_mm, experts.predictions.visibility)
     core_mm2 = model.vertex_area_mm2 * model.is_core * fit.support
     misfit_mm = np.sqrt(core_mm2 @ fit.misfit_mm**2 / max(core_mm2.sum(), 1))
-    identity = slice(6, 6 + len(model.identity))
-    determined = len(model.identity) - np.trace(fit.covariance[identity, identity])
-    strangeness = np.sqrt(np.square(fit.weights[: len(model.identity)]).sum() / max(determined, 1))
-    return Detection(candidate.support, experts, five_mm, cloud, fit, core_mm2.sum(), misfit_mm, strangeness)
+    return Detection(candidate.support, experts, five_mm, cloud, fit, core_mm2.sum(), misfit_mm)
 
 
 def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle) -> list[Detection]:
@@ -74,10 +72,8 @@ def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle) -> li
     faces: list[Detection] = []
     for candidate in candidates:
         rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
-        settled = any(
-            face.support >= _SURE_SUPPORT or candidate.support < _RIVAL_SUPPORT_SHARE * face.support for face in rivals
-        )
-        if candidate.support < LEAST_SUPPORT or settled:
+        least_support = _FURTHER_FACE_SUPPORT if faces and not rivals else _LEAST_SUPPORT
+        if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
             continue
         found = examine(points_mm, candidate, bundle)
         if found and found.is_face and all(found.merit > face.merit for face in rivals):

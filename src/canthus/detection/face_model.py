@@ -12,6 +12,8 @@ from canthus.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import area_vectors
 
+_HALF_RIGID_MOBILITY_MM = 9.0
+
 
 @dataclass(frozen=True, eq=False)
 class FaceModel:
@@ -37,6 +39,11 @@ class FaceModel:
         """(V,): how far expression can move each vertex."""
         mobility: Floats = np.sqrt(np.square(self.expression[self.is_gesture], dtype=float).sum(axis=(0, 2)))
         return mobility
+
+    @cached_property
+    def rigidity(self) -> Floats:
+        """(V,): near 1 on the forehead and the bridge of the nose, and a few per cent on the lips and jaw."""
+        return 1 / (1 + (self.mobility_mm / _HALF_RIGID_MOBILITY_MM) ** 2)
 
     @cached_property
     def smoothing(self) -> csr_array:

@@ -21,8 +21,9 @@ _PROMISING_REACH_MM = 70.0
 _FLAT_HEIGHT = 0.08
 _FEWEST_CELLS = 12
 _LEAST_CONFIDENCE = 0.1
-_HYPOTHESES = 96
-_CANDIDATES = 6
+_HYPOTHESES = 64
+_CANDIDATES = 8
+_NEGLIGIBLE_SUPPORT = 8.0
 
 
 class Candidate(NamedTuple):
@@ -54,7 +55,9 @@ def find_candidates(points_mm: Floats, bundle: Bundle) -> list[Candidate]:
     cloud = KDTree(voxel_means(points_mm, settings.voxel_mm), balanced_tree=False)
     seeds = cloud.data[voxel_representatives(cloud.data, settings.seed_spacing_mm)]
     if len(seeds) > _FEW_SEEDS:
-        scouts = _vote(cloud, seeds[voxel_representatives(seeds, _SPARSE_SPACING_FACTOR * settings.seed_spacing_mm)], bundle)
+        scouts = _vote(
+            cloud, seeds[voxel_representatives(seeds, _SPARSE_SPACING_FACTOR * settings.seed_spacing_mm)], bundle
+        )
         promising = scouts.seeds[np.argsort(scouts.spread_mm / scouts.confidence)[:_PROMISING_PLACES]]
         seeds = seeds[KDTree(promising).query(seeds)[0] < _PROMISING_REACH_MM]
     return consensus(_vote(cloud, seeds, bundle))
@@ -87,7 +90,7 @@ def _vote(cloud: KDTree, seeds: Floats, bundle: Bundle) -> Votes:
 def consensus(votes: Votes) -> list[Candidate]:
     """Take the pose that most votes agree with, refine it, set those votes aside, and repeat."""
     candidates: list[Candidate] = []
-    while len(votes.seeds) >= 3 and len(candidates) < _CANDIDATES:
+    while votes.confidence.sum() >= _NEGLIGIBLE_SUPPORT and len(candidates) < _CANDIDATES:
         surest = np.argsort(votes.spread_mm / votes.confidence)[:_HYPOTHESES]
         poses = [rigid(votes.rotations[i], votes.positions_mm[i] - votes.rotations[i] @ votes.seeds[i]) for i in surest]
         pose = max(poses, key=lambda pose: float(votes.agreement(pose, 14.0).sum()))
@@ -98,7 +101,7 @@ def consensus(votes: Votes) -> list[Candidate]:
             break
         candidates.append(Candidate(pose, float(votes.agreement(pose, 7.0).sum())))
         unexplained = votes.agreement(pose, 14.0) < 0.1 * votes.confidence
-        if unexplained.all():
+        if unexplained.all() or candidates[-1].support < _NEGLIGIBLE_SUPPORT:
             break
         votes = Votes(*(array[unexplained] for array in votes))
     return sorted(candidates, key=lambda candidate: -candidate.support)

@@ -10,14 +10,16 @@ from canthus.arrays import Floats
 from canthus.detection.face_model import FaceModel
 from canthus.detection.priors import expression_spread, geman_mcclure, robust_spread, sparse_expression_spread
 from canthus.detection.skin import SkinCloud
+from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.rigid import from_twist, invert, move
+from canthus.geometry.rigid import from_twist, invert, lengths, move
 
 _POSE_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and millimetres: no real prior, but never singular
-_LANDMARK_SPREAD_MM = (1.5, 4.0)  # of the experts' visible and missing landmarks
+_LANDMARK_SPREAD_MM = (3.0, 8.0)  # of the experts' visible and missing landmarks
 _LEAST_NOISE_MM = 0.35
-_NOISE_INFLATION = 2.5  # neighbouring residuals are correlated, so each is worth less than its size suggests
-_OUTLIER_NOISES = 2.5
+_NOISE_INFLATION = 1.2  # neighbouring residuals are correlated, so each is worth less than its size suggests
+_OUTLIER_NOISES = 1.8
+_RIVAL_MM = 0.8
 _DETAIL_SCALES_MM = (4.0, 2.0)
 
 
@@ -67,6 +69,11 @@ def _heights(cloud: SkinCloud, vertices: Floats, normals: Floats) -> tuple[Float
     """The scan's height above each vertex, and the chance that it is skin lying over that vertex."""
     contact = cloud.contact(vertices)
     heights_mm, cover = contact.heights(normals)
+    # A vertex over a hole can face skin at its rim, but other vertices then lie nearer to that skin.
+    distances_mm = lengths(contact.offsets)
+    doubtful = np.flatnonzero((cover > 0.01) & (distances_mm > _RIVAL_MM))
+    rivals_mm = Cloud(vertices).neighbours((vertices + contact.offsets)[doubtful], 1)[0][:, 0]
+    cover[doubtful] *= np.exp(-(((distances_mm[doubtful] - rivals_mm) / _RIVAL_MM) ** 2))
     return heights_mm, cover * cloud.skin[contact.nearest]
 
 
@@ -119,7 +126,16 @@ def fit_face(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Fl
     normals = vertex_normals(vertices, model.triangles)
     detailed, support, misfit_mm, noise_mm = _follow_detail(model, cloud, vertices, normals)
     return Fit(
-        cloud_from_model, weights, covariance, detailed, normals, support, misfit_mm, noise_mm, model.size(shape), spread_mm
+        cloud_from_model,
+        weights,
+        covariance,
+        detailed,
+        normals,
+        support,
+        misfit_mm,
+        noise_mm,
+        model.size(shape),
+        spread_mm,
     )
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from canthus.arrays import Floats, Indices
+from canthus.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import dots, lengths
 
 _CONTACT_NEIGHBOURS = 3
+_CONTACT_REACH = 8.0  # in units of the cloud's spacing
 _SPACING_NEIGHBOURS = 8
 
 
@@ -21,12 +22,13 @@ class Contact(NamedTuple):
     nearest: Indices
     extents: Floats
     """(N,): how far to the side a point can be from those few and still be over them."""
+    in_reach: Mask
 
     def heights(self, normals: Floats) -> tuple[Floats, Floats]:
         """The cloud's height along each unit normal, and a weight that falls from 1 to 0 over a hole or an edge."""
         heights = dots(self.offsets, normals)
         sideways = np.maximum(dots(self.offsets, self.offsets) - heights**2, 0)
-        return heights, np.exp(-((sideways / (self.extents + 0.3 * np.abs(heights)) ** 2) ** 2))
+        return heights, self.in_reach * np.exp(-((sideways / (self.extents + 0.3 * np.abs(heights)) ** 2) ** 2))
 
 
 class Cloud:
@@ -53,11 +55,16 @@ class Cloud:
         return normals
 
     def contact(self, points: Floats) -> Contact:
-        indices = self.neighbours(points, _CONTACT_NEIGHBOURS)[1]
+        # Unbounded, the search is slowest for the very points that touch nothing.
+        distances, indices = self.tree.query(
+            points, _CONTACT_NEIGHBOURS, distance_upper_bound=_CONTACT_REACH * self.spacing
+        )
+        in_reach = np.isfinite(np.asarray(distances)[:, -1])
+        indices = np.where(in_reach[:, None], indices, 0)
         near = self.points[indices.T]
         centres = near.mean(axis=0)
         spreads = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
-        return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing)
+        return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing, in_reach)
 
 
 def principal_frame(points: Floats) -> Floats:

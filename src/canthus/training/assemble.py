@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,16 @@ from canthus.arrays import Floats
 from canthus.datasets.people import draw_sitter
 from canthus.datasets.protocol import LOSSES, face_with_loss
 from canthus.datasets.scenes import damaged_scan
-from canthus.detection.bundle import FACE_MODEL, FILES, FORMAT_VERSION, MANIFEST, Bundle, Manifest, RadiusScale, load_bundle
+from canthus.detection.bundle import (
+    FACE_MODEL,
+    FILES,
+    FORMAT_VERSION,
+    MANIFEST,
+    Bundle,
+    Manifest,
+    RadiusScale,
+    load_bundle,
+)
 from canthus.detection.detect import examine
 from canthus.detection.experts import run_experts
 from canthus.detection.finder import Candidate
@@ -27,6 +35,7 @@ from canthus.training.run import Run
 from canthus.training.samples import nearly_upright
 from canthus.training.seeds import Stream
 from canthus.training.tuning import CLOSED_GATE, calibrate_radii, search_fusion
+from canthus.version import __version__
 
 Advance = Callable[[], object]
 
@@ -45,7 +54,7 @@ def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, com
             export_network(name, network, recipe, folder / f"{name}.onnx")
         learn_face_model(run.heads[0], recipe.face_model, Stream.FACE_MODEL.rng(recipe.seed)).save(folder / FACE_MODEL)
         provenance = {
-            "canthus_version": version("canthus"),
+            "canthus_version": __version__,
             "command": command,
             "recipe": recipe,
             "heads_sha256": [model.digest for model in run.heads],

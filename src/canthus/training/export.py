@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxscript  # noqa: F401  the exporter loads it late, and its absence should show before hours of training
 import torch
 from torch import Tensor, nn
 

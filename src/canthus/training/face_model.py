@@ -3,15 +3,14 @@
 import numpy as np
 from numpy.random import Generator
 
-from canthus.arrays import Floats, Indices
+from canthus.arrays import Indices
 from canthus.datasets.head_model import HeadModel
 from canthus.datasets.people import draw_person
 from canthus.detection.face_model import FaceModel
 from canthus.geometry.mesh import coarsen
+from canthus.geometry.modes import principal_modes, rounded
 from canthus.geometry.rigid import lengths
 from canthus.training.recipe import FaceModelRecipe
-
-_STORED_STEP_MM = 2.0**-9  # rounding far below any scanner's noise halves the file
 
 
 def _face_and_ears(heads: HeadModel, spacing_mm: float, rng: Generator) -> tuple[Indices, Indices]:
@@ -28,21 +27,6 @@ def _face_and_ears(heads: HeadModel, spacing_mm: float, rng: Generator) -> tuple
     return vertices[order], np.argsort(order).astype(np.int32)[triangles]
 
 
-def principal_modes(samples: Floats, count: int, rng: Generator) -> tuple[Floats, Floats]:
-    """The mean of (N, V, 3) shapes, and their leading modes scaled to unit-variance weights, by randomised SVD."""
-    mean = samples.mean(axis=0)
-    centred = (samples - mean).reshape(len(samples), -1)
-    span = rng.normal(size=(len(samples), min(2 * count, len(samples)))).astype(np.float32)
-    for _ in range(3):
-        span = np.linalg.qr(centred @ np.linalg.qr(centred.T @ span)[0])[0]
-    _, spreads, modes = np.linalg.svd(span.T @ centred, full_matrices=False)
-    return mean, (modes * spreads[:, None] / np.sqrt(len(samples)))[:count].reshape(-1, *mean.shape)
-
-
-def _stored(modes: Floats) -> Floats:
-    return (np.round(modes / _STORED_STEP_MM) * _STORED_STEP_MM).astype(np.float16)
-
-
 def learn_face_model(heads: HeadModel, recipe: FaceModelRecipe, rng: Generator) -> FaceModel:
     vertices, triangles = _face_and_ears(heads, recipe.spacing_mm, rng)
     people = np.array([draw_person(heads, rng).vertices[vertices] for _ in range(recipe.people)], np.float32)
@@ -52,4 +36,4 @@ def learn_face_model(heads: HeadModel, recipe: FaceModelRecipe, rng: Generator) 
     differences = [pair[0] - pair[1] for pair in twins if len(pair) == 2]
     expression = np.array(gestures + differences)
     is_gesture = np.arange(len(expression)) < len(gestures)
-    return FaceModel(mean, triangles, tuple(heads.landmarks), _stored(identity), _stored(expression), is_gesture)
+    return FaceModel(mean, triangles, tuple(heads.landmarks), rounded(identity), rounded(expression), is_gesture)

@@ -9,12 +9,19 @@ import msgspec
 import torch
 
 from canthus.datasets.head_model import HeadModel
+from canthus.errors import UsageError
 from canthus.training.expert_tasks import clean_task, occlusion_task
 from canthus.training.finder_task import finder_task
 from canthus.training.loop import StepReport, Task, train
 from canthus.training.recipe import Recipe
 
 NETWORKS = ("finder", "clean", "occlusion")
+
+
+def usable_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("this PyTorch sees no CUDA device; install its CUDA build, or use --device cpu")
+    return torch.device(name)
 
 
 @dataclass(frozen=True)

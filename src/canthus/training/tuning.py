@@ -53,4 +53,6 @@ def search_fusion(predictions: Predictions, truth_mm: Floats, is_occluded: Mask)
 def calibrate_radii(errors_mm: Floats, spreads_mm: Floats, observed: Mask) -> RadiusScale:
     """The factors on the posterior spread that cover 95 % of observed, and of inferred, landmarks."""
     ratios = errors_mm / spreads_mm
-    return RadiusScale(*(float(np.quantile(ratios[kind] if kind.any() else ratios, 0.95)) for kind in (observed, ~observed)))
+    return RadiusScale(
+        *(float(np.quantile(ratios[kind] if kind.any() else ratios, 0.95)) for kind in (observed, ~observed))
+    )

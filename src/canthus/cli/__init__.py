@@ -1,0 +1,39 @@
+"""The `canthus` command. Only this package prints or exits, and it imports nothing heavy until a command runs."""
+
+import sys
+
+import typer
+
+from canthus.cli import align, apply, coreg, demo, locate, register, train
+from canthus.cli.terminal import Status, complain
+from canthus.errors import CanthusError, NoFaceError, UsageError
+from canthus.version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _command in (demo.demo, locate.locate, register.register, apply.apply, align.align, coreg.coreg, train.train):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"canthus {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _canthus(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """Find landmarks on a 3D face in any pose, and register scans with a verdict.
+
+    Exit status: 0 done, 1 unreadable input, 2 usage, 3 no face, 4 registration not trusted.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="canthus")
+    except CanthusError as error:
+        complain(str(error))
+        statuses = {UsageError: Status.USAGE, NoFaceError: Status.NO_FACE}
+        sys.exit(int(statuses.get(type(error), Status.UNREADABLE)))

@@ -1,0 +1,57 @@
+"""`canthus coreg`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from canthus.cli import options as shared
+from canthus.cli.register import say_verdict
+from canthus.cli.terminal import Status, complain, say_table, working
+from canthus.errors import UsageError
+from canthus.extras import needing
+
+_FIDUCIAL_ENDINGS = ("-fid.fif", "_fid.fif", "-fiducials.fif")
+
+
+def coreg(
+    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A FIF file with digitised points.")],
+    head: Annotated[Path, typer.Argument(metavar="HEAD", help="The subject's *-head.fif, lh.seghead or T1.mgz.")],
+    output: Annotated[list[Path] | None, shared.outputs_option("*-trans.fif, *-fid.fif.")] = None,
+    force: shared.ForceOption = False,
+    model: shared.ModelOption = None,
+) -> None:
+    """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
+    import numpy as np
+
+    from canthus import api, meg
+    from canthus.cli.outputs import checked, write
+
+    with needing("meg", "canthus coreg"):
+        from canthus.io.fif import trans_bytes
+
+    files = checked(output, (".fif",), [recording, head])
+    if odd := [file for file in files if not file.name.endswith(("-trans.fif", "_trans.fif", *_FIDUCIAL_ENDINGS))]:
+        raise UsageError(f"{odd[0]}: the name should end in -trans.fif or -fid.fif, as MNE expects")
+    with working("Co-registering"):
+        face = api.locate(head, model=model)
+        fit = meg.coregister(face, recording)
+    say_table(
+        [
+            ("Points", str(len(fit.distances_mm))),
+            ("Median distance to the scalp", f"{np.median(fit.distances_mm):.1f} mm"),
+            ("Left ear, nasion, right ear from ours", ", ".join(f"{d:.1f}" for d in fit.fiducial_distances_mm) + " mm"),
+        ]
+    )
+    say_verdict(fit.reasons)
+    contents = {}
+    for file in files:
+        if file.name.endswith(_FIDUCIAL_ENDINGS):
+            contents[file] = meg.fiducials_file(face)
+        elif force or not fit.reasons:
+            contents[file] = trans_bytes(fit.surface_from_head)
+        else:
+            complain(f"{file}: not written, as the registration is not trusted (--force overrides)")
+    write(contents)
+    if fit.reasons:
+        raise typer.Exit(Status.NOT_TRUSTED)

@@ -1,0 +1,139 @@
+"""`canthus locate`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from canthus.cli import options as shared
+from canthus.cli.terminal import Status, complain, progress, say, say_table, working
+from canthus.errors import InputError, NoFaceError, UsageError
+
+if TYPE_CHECKING:
+    from canthus.detection.face import Face
+    from canthus.options import LocateOptions
+
+_FORMATS = (
+    ".json .csv .mrk.json .fcsv .pp .tps for landmarks, -fid.fif for MNE, .ply for the fitted surface, "
+    ".html .png for a report. For many scans: .csv .tps .json .html .png."
+)
+
+
+def locate(
+    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help="Files, DICOM folders, or folders of scans.")],
+    output: Annotated[list[Path] | None, shared.outputs_option(_FORMATS)] = None,
+    units: shared.UnitsOption = "auto",
+    distance: shared.DistanceOption = None,
+    method: Annotated[
+        Literal["fit", "paper"], typer.Option(help="'paper' gives the fused experts' five alone.")
+    ] = "fit",
+    face: shared.FaceOption = 1,
+    series: shared.SeriesOption = None,
+    intrinsics: shared.IntrinsicsOption = None,
+    depth_scale: shared.DepthScaleOption = None,
+    tps_inferred: shared.InferredOption = False,
+    jobs: Annotated[int, typer.Option(min=1, help="How many scans to work on at once.")] = 1,
+    results: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where a batch keeps each scan's files. [default: OUTPUT-scans]")
+    ] = None,
+    model: shared.ModelOption = None,
+) -> None:
+    """Find the landmarks of one scan, or of many."""
+    from canthus.batch.discover import discover, is_one_dicom_study
+    from canthus.options import LocateOptions
+
+    known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
+    options = LocateOptions(shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model)
+    found = discover(scans, camera is not None)
+    if not found:
+        raise InputError(f"{scans[0]}: holds no scans")
+    if len(scans) == 1 and results is None and (found == scans or is_one_dicom_study(found)):
+        _locate_one(scans[0], output, options, tps_inferred)
+    else:
+        _locate_many(found, output, options, tps_inferred, jobs, results)
+
+
+def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, tps_inferred: bool) -> None:
+    from canthus.cli.outputs import REPORTS, checked, write
+    from canthus.detection.bundle import load_bundle
+    from canthus.io.marks import SUFFIXES
+    from canthus.report.reports import no_face_report
+    from canthus.report.results import face_summary, landmark_rows
+
+    formats = checked(output, (*SUFFIXES, ".fif", ".ply", *REPORTS), options.files_of(path))
+    with working("Locating"):
+        bundle, scan = load_bundle(options.model), options.read(path)
+    try:
+        with working("Locating"):
+            face = options.locate(scan, bundle)
+            contents = {file: _face_bytes(face, suffix, tps_inferred) for file, suffix in formats.items()}
+    except NoFaceError as error:
+        write(
+            {
+                file: no_face_report(scan, error).as_bytes(suffix)
+                for file, suffix in formats.items()
+                if suffix in REPORTS
+            }
+        )
+        raise
+    say_table(landmark_rows(face), right=(1, 2, 3, 5), has_header=True)
+    say(face_summary(face))
+    for note in face.notes:
+        say(note, "yellow")
+    write(contents)
+
+
+def _face_bytes(face: Face, suffix: str, tps_inferred: bool) -> bytes:
+    from canthus.io.marks import landmark_text
+    from canthus.io.write import ply_bytes
+    from canthus.meg import fiducials_file
+    from canthus.report.reports import face_report
+    from canthus.report.results import face_json
+    from canthus.scan import Scan
+
+    if suffix == ".json":
+        return face_json(face).encode()
+    if suffix == ".fif":
+        return fiducials_file(face)
+    if suffix == ".ply":
+        surface = face.surface
+        return ply_bytes(Scan(surface.vertices, surface.triangles, space=face.scan.space), surface.observed)
+    if suffix in (".html", ".png"):
+        return face_report(face).as_bytes(suffix)
+    return landmark_text(face.landmark_set, suffix, face.scan.name, include_inferred=tps_inferred).encode()
+
+
+def _locate_many(
+    scans: list[Path],
+    output: list[Path] | None,
+    options: LocateOptions,
+    tps_inferred: bool,
+    jobs: int,
+    results: Path | None,
+) -> None:
+    from canthus.batch.run import locate_many
+    from canthus.batch.tables import SUFFIXES, batch_bytes, doubtful_first
+    from canthus.cli.outputs import checked, write
+
+    if options.known_distance and len(scans) > 1:
+        raise UsageError("a known distance belongs to one person; locate such scans one at a time")
+    formats = checked(output, SUFFIXES, (file for scan in scans for file in options.files_of(scan)))
+    if results is None and output:
+        results = output[0].with_name(f"{output[0].stem}-scans")
+    with TemporaryDirectory() as scratch, progress("Locating", len(scans)) as advance:
+        entries = locate_many(scans, results or Path(scratch), options, jobs, advance)
+    rows = [
+        (e.scan, e.status, f"{e.outer_canthal_mm:.1f}" if e.outer_canthal_mm else "") for e in doubtful_first(entries)
+    ]
+    say_table([("scan", "status", "outer_canthal_mm"), *rows], right=(2,), has_header=True)
+    write({file: batch_bytes(entries, suffix, tps_inferred) for file, suffix in formats.items()})
+    if results:
+        say(f"Each scan's landmarks are in {results}. Correct a .mrk.json there in 3D Slicer, and run this again.")
+    failures = [entry for entry in entries if entry.status in ("unreadable", "no face")]
+    for entry in failures:
+        complain(entry.notes[0])
+    if failures:
+        raise typer.Exit(Status.UNREADABLE if any(e.status == "unreadable" for e in failures) else Status.NO_FACE)

@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from canthus.errors import UsageError
+from canthus.units import Units, stated_mm_per_unit
+
+UNITS_HELP = "mm, cm, m, in, or millimetres per unit. 'auto' tells from the face's size; 'unknown' estimates a scale."
+DISTANCE_HELP = "Fix an unscaled scan's scale by a measured distance."
+
+UnitsOption = Annotated[str, typer.Option("--units", metavar="UNIT", help=UNITS_HELP)]
+DistanceOption = Annotated[str | None, typer.Option("--distance", metavar="LANDMARK,LANDMARK,MM", help=DISTANCE_HELP)]
+FaceOption = Annotated[int, typer.Option("--face", min=1, help="Which of several faces, the clearest being 1.")]
+SeriesOption = Annotated[int | None, typer.Option("--series", min=1, help="Which series of a DICOM folder.")]
+IntrinsicsOption = Annotated[
+    str | None, typer.Option("--intrinsics", metavar="FILE|FX,FY,CX,CY", help="A depth image's camera.")
+]
+DepthScaleOption = Annotated[
+    float | None, typer.Option("--depth-scale", metavar="MM", help="Millimetres in one step of a depth image.")
+]
+ModelOption = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="Your own model bundle.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Use a registration even though it is not trusted.")]
+InferredOption = Annotated[
+    bool, typer.Option("--tps-inferred", help="Write inferred landmarks to .tps, which cannot mark them.")
+]
+
+
+def outputs_option(formats: str) -> typer.models.OptionInfo:
+    option = typer.Option(
+        "--output", "-o", metavar="FILE", help=f"May repeat. The extension picks the format: {formats}"
+    )
+    return cast(typer.models.OptionInfo, option)
+
+
+def parse_units(text: str) -> Units:
+    units: Units
+    try:
+        units = float(text)
+    except ValueError:
+        units = cast(Units, text.lower())
+    stated_mm_per_unit(units)
+    return units
+
+
+def parse_numbers(text: str, form: str) -> tuple[float, ...]:
+    """Comma-separated numbers, as many as `form` names."""
+    try:
+        numbers = tuple(map(float, text.split(",")))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != len(form.split(",")) or not all(abs(number) < float("inf") for number in numbers):
+        raise UsageError(f"expected {form}, not {text!r}")
+    return numbers
+
+
+def parse_distance(text: str | None) -> tuple[str, str, float] | None:
+    if text is None:
+        return None
+    if len(parts := text.split(",")) != 3:
+        raise UsageError(f"expected LANDMARK,LANDMARK,MM, not {text!r}")
+    return parts[0].strip(), parts[1].strip(), parse_numbers(parts[2], "MM")[0]
+
+
+def parse_intrinsics(text: str | None) -> Path | tuple[float, float, float, float] | None:
+    if text is None:
+        return None
+    if "," not in text or text.lower().endswith(".json"):
+        return Path(text)
+    fx, fy, cx, cy = parse_numbers(text, "FX,FY,CX,CY")
+    return fx, fy, cx, cy

@@ -1,0 +1,71 @@
+"""What the user sees. File names are printed as plain text, never as markup or control codes."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+
+class Status(IntEnum):
+    UNREADABLE = 1
+    USAGE = 2
+    NO_FACE = 3
+    NOT_TRUSTED = 4
+
+
+def _console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+
+
+def say(line: str = "", style: str | None = None) -> None:
+    _console().print(_printable(line), style=style)
+
+
+def complain(line: str) -> None:
+    _console(stderr=True).print(f"canthus: {_printable(line)}", style="red")
+
+
+def say_table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), has_header: bool = False) -> None:
+    """Aligned columns that are never cut or wrapped, so a narrow terminal or a pipe loses no digit."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        cells = ((cell.rjust if i in right else cell.ljust)(widths[i]) for i, cell in enumerate(row))
+        say("  ".join(cells).rstrip(), "bold" if has_header and not number else None)
+
+
+@contextmanager
+def working(description: str) -> Iterator[None]:
+    console = _console(stderr=True)
+    with console.status(description):
+        yield
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yield a function that counts one step, or is told the count and a remark. A log gets a line at each tenth."""
+    console = _console(stderr=True)
+    columns = (
+        TextColumn(description),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}"),
+    )
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=total)
+
+        def advance(done: int | None = None, remark: str = "") -> None:
+            before = int(bar.tasks[0].completed)
+            done = before + 1 if done is None else done
+            bar.update(task, completed=done, description=remark)
+            if not console.is_terminal and 10 * done // total > 10 * before // total:
+                console.print(f"{description} {done}/{total} {remark}".rstrip())
+
+        yield advance

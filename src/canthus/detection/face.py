@@ -1,0 +1,105 @@
+"""The result of locating a face."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from canthus.arrays import Floats, Indices, Mask
+from canthus.detection.bundle import Bundle
+from canthus.detection.detect import Detection
+from canthus.detection.fusion import gate_is_open, residual_mask
+from canthus.geometry.rigid import lengths, move
+from canthus.landmarks import FIVE, Landmark, LandmarkSet
+from canthus.scan import Scan
+
+
+@dataclass(frozen=True, eq=False)
+class Experts:
+    """The paper's method, step by step. Positions are (5, 3), in the scan's own coordinates."""
+
+    clean: Floats
+    occlusion: Floats
+    fused: Floats
+    visibility: Floats
+    sigma: Floats
+    """The gate's scale proxy. It is not a distance."""
+    gate_open: bool
+    """True when the scene was judged complete, and the Clean expert's answer taken."""
+    blended: Mask
+    """With the gate shut, the landmarks that took a share of the Clean expert's answer."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSurface:
+    """The face as a mesh with the same vertices for every scan, in the scan's own coordinates."""
+
+    vertices: Floats
+    triangles: Indices
+    observed: Mask
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Face:
+    scan: Scan
+    landmarks: dict[str, Landmark]
+    mm_per_unit: float
+    scale_is_estimate: bool
+    """True for a scan in no known unit, whose face was taken to be of mean adult size."""
+    method: str
+    faces_in_scan: int
+    scan_from_upright: Floats
+    """(4, 4), from the detection's millimetres to the scan's own coordinates."""
+    detection: Detection = field(repr=False)
+    bundle: Bundle = field(repr=False)
+
+    @property
+    def outer_canthal_mm(self) -> float:
+        """About 90 in an adult, so a wrong unit shows at a glance."""
+        right, left = (self.landmarks[name].position for name in FIVE[:2])
+        return float(lengths(left - right)) * self.mm_per_unit
+
+    @property
+    def landmark_set(self) -> LandmarkSet:
+        return LandmarkSet(self.landmarks, self.mm_per_unit, self.scan.space)
+
+    @property
+    def experts(self) -> Experts:
+        predictions, settings = self.detection.experts.predictions, self.bundle.manifest.fusion
+        is_open = bool(gate_is_open(predictions, settings))
+        clean, occlusion, fused = (
+            move(self.scan_from_upright, points_mm)
+            for points_mm in (predictions.clean_mm, predictions.occlusion_mm, self.detection.five_mm)
+        )
+        blended = residual_mask(predictions, settings) & (not is_open and settings.residual_share > 0)
+        return Experts(clean, occlusion, fused, predictions.visibility, predictions.sigma, is_open, blended)
+
+    @property
+    def surface(self) -> FittedSurface:
+        vertices_mm = self.detection.fit.vertices
+        return FittedSurface(
+            move(self.scan_from_upright, vertices_mm),
+            self.bundle.face_model.triangles,
+            self.detection.observed(vertices_mm),
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know before relying on this result, in plain words."""
+        notes = []
+        if self.scale_is_estimate:
+            notes.append("The scale is an estimate from the mean adult face; give a known distance to fix it.")
+        if self.faces_in_scan > 1:
+            notes.append(f"The scan holds {self.faces_in_scan} faces; choose one by its number, the clearest being 1.")
+        if sum(self.landmarks[name].observed for name in FIVE) < 3:
+            notes.append("Most of the five main landmarks are inferred across missing surface.")
+        return notes
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.landmarks))
+        rows = [
+            f"  {name:<{width}}  {np.array2string(mark.position, precision=4, suppress_small=True)}"
+            + ("" if mark.observed else "  inferred")
+            for name, mark in self.landmarks.items()
+        ]
+        heading = f"Face in {self.scan.name}: {self.mm_per_unit:.4g} mm a unit, outer canthi {self.outer_canthal_mm:.1f} mm apart"
+        return "\n".join([heading, *rows, *self.notes])

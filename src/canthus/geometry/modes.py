@@ -1,0 +1,24 @@
+"""Linear shape models."""
+
+import numpy as np
+from numpy.random import Generator
+
+from canthus.arrays import Floats
+
+_STORED_STEP_MM = 2.0**-9
+
+
+def principal_modes(samples: Floats, count: int, rng: Generator) -> tuple[Floats, Floats]:
+    """The mean of (N, V, 3) shapes, and their leading modes scaled to unit-variance weights, by randomised SVD."""
+    mean = samples.mean(axis=0)
+    centred = (samples - mean).reshape(len(samples), -1)
+    span = rng.normal(size=(len(samples), min(2 * count, len(samples)))).astype(np.float32)
+    for _ in range(3):
+        span = np.linalg.qr(centred @ np.linalg.qr(centred.T @ span)[0])[0]
+    _, spreads, modes = np.linalg.svd(span.T @ centred, full_matrices=False)
+    return mean, (modes * spreads[:, None] / np.sqrt(len(samples)))[:count].reshape(-1, *mean.shape)
+
+
+def rounded(modes: Floats) -> Floats:
+    """To a step far below any scanner's noise, which halves the compressed file."""
+    return (np.round(modes / _STORED_STEP_MM) * _STORED_STEP_MM).astype(np.float16)

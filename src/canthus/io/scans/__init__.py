@@ -1,0 +1,1 @@
+"""Meshes, clouds and depth images: a module for each format."""

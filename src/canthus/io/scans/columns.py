@@ -1,0 +1,22 @@
+"""Points as columns of text: XYZ, TXT and CSV."""
+
+from pathlib import Path
+
+from canthus.io.scans.parts import scan_of
+from canthus.io.table import read_table
+from canthus.scan import Scan
+
+
+def read_columns(path: Path) -> Scan:
+    table = read_table(path)
+    xyz = table.xyz_columns()
+    rgb = table.named("r|red", "g|green", "b|blue")
+    following = table.row(0)[max(xyz) + 1 : max(xyz) + 4]
+    is_guess = not table.header and len(following) == 3 and all(map(str.isdigit, following))
+    if is_guess:
+        rgb = [max(xyz) + step for step in (1, 2, 3)]
+    values = table.numbers(xyz + (rgb or []))
+    colours = values[:, 3:]
+    # Unnamed columns that stay within 1 are normals.
+    is_colour = rgb and not (is_guess and (colours.min() < 0 or not 1 < colours.max() <= 255))
+    return scan_of(path, values[:, :3], colours=colours if is_colour else None)

@@ -1,0 +1,25 @@
+"""OFF, with or without normals and colours."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from canthus.io.scans.parts import fan_triangles, scan_of, truncated
+from canthus.scan import Scan
+
+
+def read_off(path: Path) -> Scan:
+    text = re.sub("#.*", "", path.read_text("utf-8-sig", errors="replace"))
+    if not (header := re.match(r"\s*(?:ST)?(C?)(N?)OFF\s*(\d+)\s+(\d+).*", text)):
+        raise ValueError("it does not begin with 'OFF' and two counts")
+    vertex_count, face_count = int(header[3]), int(header[4])
+    rows = [row for row in text[header.end() :].splitlines() if row.strip()]
+    faces = [row.split() for row in rows[vertex_count : vertex_count + face_count]]
+    found = len(rows) - any(len(face) <= int(face[0]) for face in faces[-1:])
+    if found < vertex_count + face_count:
+        raise truncated(found, vertex_count + face_count, "rows")
+    values = np.loadtxt(rows[:vertex_count], ndmin=2)
+    corners = np.array([corner for face in faces for corner in face[1 : int(face[0]) + 1]], np.int64)
+    triangles = fan_triangles(corners, np.array([face[0] for face in faces], np.int64))
+    return scan_of(path, values[:, :3], triangles, values[:, 6 if header[2] else 3 :] if header[1] else None)

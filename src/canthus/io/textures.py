@@ -1,0 +1,56 @@
+"""Bake a mesh's texture into vertex colours, so that a moved copy keeps its look without the image beside it."""
+
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from canthus.errors import InputError
+from canthus.geometry.cloud import Cloud
+from canthus.io.failures import beside, reading
+from canthus.scan import Scan
+
+_TEXTURED = (".obj", ".ply", ".glb", ".gltf")
+
+
+class _Neighbours:
+    """Answers trimesh's requests for materials and images from the mesh's own folder only."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __getitem__(self, name: str) -> bytes:
+        return beside(self.path, unquote(name.strip())).read_bytes()
+
+    get = __getitem__
+
+
+def with_texture_baked(scan: Scan, path: Path) -> Scan:
+    """The scan unchanged, if it has colours already or no texture that can be read."""
+    if scan.colours is not None or scan.triangles is None or path.suffix.lower() not in _TEXTURED:
+        return scan
+    import trimesh  # slow to load
+
+    resolver: Any = _Neighbours(path)
+    try:
+        with reading(path, "a textured mesh"):
+            scene = trimesh.load_scene(BytesIO(path.read_bytes()), path.suffix[1:].lower(), resolver, process=False)
+            parts: list[Any] = scene.dump()
+            if not any(map(_has_image, parts)):
+                return scan
+            colours = [
+                np.broadcast_to(part.visual.to_color().vertex_colors, (len(part.vertices), 4))[:, :3] for part in parts
+            ]
+            vertices = Cloud(np.vstack([part.vertices for part in parts]))
+            return replace(scan, colours=np.vstack(colours)[vertices.neighbours(scan.points, 1)[1][:, 0]])
+    except InputError:
+        return scan
+
+
+def _has_image(part: Any) -> bool:
+    material = getattr(part.visual, "material", None)
+    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    return image is not None and min(image.size) > 2  # trimesh stands a 2 x 2 grey in for a missing image

@@ -1,0 +1,57 @@
+"""A grid of grey values placed in the world."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canthus.arrays import Floats
+from canthus.geometry.rigid import lengths, rigid
+from canthus.scan import Space
+
+FEWEST_SLICES = 8
+MOST_VOXELS = 2**30
+
+
+def check_size(shape: Sequence[int]) -> None:
+    """Called with the header's shape, before any data are loaded."""
+    if math.prod(map(int, shape)) > MOST_VOXELS:
+        raise ValueError(
+            f"its {' x '.join(map(str, shape))} voxels are over the limit of {MOST_VOXELS:,}; downsample it"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    values: NDArray[Any]
+    world_from_index: Floats
+    """(4, 4), to millimetres. It may shear."""
+    space: Space
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 3 or min(self.values.shape) < FEWEST_SLICES or self.values.dtype.kind not in "biuf":
+            raise ValueError(f"it is not a volume of grey values with {FEWEST_SLICES} or more slices")
+        if not abs(np.linalg.det(self.world_from_index)) > 0:
+            raise ValueError("its voxels have no size")
+
+    @property
+    def spacing_mm(self) -> Floats:
+        return lengths(self.world_from_index[:3, :3].T)
+
+    def coarsened(self, spacing_mm: float) -> "Volume":
+        """Float32 means of whole blocks of voxels, each block as near to `spacing_mm` as it can be."""
+        factors = np.clip(np.round(spacing_mm / self.spacing_mm), 1, np.array(self.values.shape) // FEWEST_SLICES)
+        values = self.values
+        for axis, factor in enumerate(factors.astype(int)):
+            along = np.moveaxis(values, axis, 0)
+            end = len(along) // factor * factor
+            total = along[:end:factor].astype(np.float32)
+            for start in range(1, factor):
+                total += along[start:end:factor]
+            total /= factor
+            values = np.moveaxis(total, 0, axis)
+        world_from_block = self.world_from_index @ rigid(np.diag(factors), (factors - 1) / 2)
+        return Volume(np.ascontiguousarray(values), world_from_block, self.space)

@@ -1,0 +1,97 @@
+"""Meshes and clouds as bytes, with their colours and, where 3D Slicer looks for it, their coordinate system."""
+
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from canthus.errors import UsageError
+from canthus.scan import Scan
+
+
+def _title(scan: Scan) -> str:
+    return "canthus" + (f" SPACE={scan.space}" if scan.space else "")
+
+
+def _records(*columns: NDArray[Any]) -> bytes:
+    """Rows of the given (N, K) arrays side by side, each keeping its own type."""
+    return np.hstack([np.ascontiguousarray(column).view(np.uint8) for column in columns]).tobytes()
+
+
+def _lines(prefix: str, rows: NDArray[Any], separator: str = " ") -> bytes:
+    buffer = BytesIO()
+    np.savetxt(buffer, rows, prefix + separator.join(["%.12g"] * rows.shape[1]))
+    return buffer.getvalue()
+
+
+def _coloured(scan: Scan, full_scale: float = 255) -> NDArray[Any]:
+    if scan.colours is None:
+        return scan.points
+    return np.hstack([scan.points, (scan.colours / 255 * full_scale).round(4)])
+
+
+def ply_bytes(scan: Scan, observed: NDArray[np.bool_] | None = None) -> bytes:
+    """In double precision, which a far origin needs."""
+    header = ["ply", "format binary_little_endian 1.0", f"comment {_title(scan)}", f"element vertex {len(scan.points)}"]
+    header += [f"property double {axis}" for axis in "xyz"]
+    columns: list[NDArray[Any]] = [scan.points.astype("<f8")]
+    if scan.colours is not None:
+        header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
+        columns.append(scan.colours)
+    if observed is not None:
+        header.append("property uchar observed")
+        columns.append(observed[:, None])
+    body = _records(*columns)
+    if scan.triangles is not None:
+        header += [f"element face {len(scan.triangles)}", "property list uchar int vertex_indices"]
+        body += _records(np.full((len(scan.triangles), 1), 3, np.uint8), scan.triangles.astype("<i4"))
+    return "\n".join([*header, "end_header\n"]).encode() + body
+
+
+def _obj(scan: Scan) -> bytes:
+    faces = b"" if scan.triangles is None else _lines("f ", scan.triangles + 1)
+    return f"# {_title(scan)}\n".encode() + _lines("v ", _coloured(scan, 1)) + faces
+
+
+def _vtk(scan: Scan) -> bytes:
+    count = len(scan.points)
+    kind, cells = ("VERTICES", np.arange(count)[:, None]) if scan.triangles is None else ("POLYGONS", scan.triangles)
+    parts = [
+        f"# vtk DataFile Version 3.0\n{_title(scan)}\nBINARY\nDATASET POLYDATA\nPOINTS {count} double\n".encode(),
+        scan.points.astype(">f8").tobytes(),
+        f"\n{kind} {len(cells)} {cells.size + len(cells)}\n".encode(),
+        np.insert(cells, 0, cells.shape[1], axis=1).astype(">i4").tobytes(),
+    ]
+    if scan.colours is not None:
+        parts += [f"\nPOINT_DATA {count}\nCOLOR_SCALARS RGB 3\n".encode(), scan.colours.tobytes()]
+    return b"".join([*parts, b"\n"])
+
+
+def _through_trimesh(scan: Scan, kind: str) -> bytes:
+    import trimesh  # slow to load
+
+    if scan.triangles is None:
+        raise UsageError(f"{scan.name} is a point cloud, which {kind.upper()} cannot hold; write .ply")
+    mesh = trimesh.Trimesh(scan.points, scan.triangles, vertex_colors=scan.colours, process=False)
+    data: Any = mesh.export(file_type=kind)
+    return bytes(data)
+
+
+def _npy(scan: Scan) -> bytes:
+    buffer = BytesIO()
+    np.save(buffer, scan.points)
+    return buffer.getvalue()
+
+
+SCAN_WRITERS: dict[str, Callable[[Scan], bytes]] = {
+    ".ply": ply_bytes,
+    ".obj": _obj,
+    ".stl": lambda scan: _title(scan).encode().ljust(80) + _through_trimesh(scan, "stl")[80:],
+    ".glb": lambda scan: _through_trimesh(scan, "glb"),
+    ".vtk": _vtk,
+    ".npy": _npy,
+    ".xyz": lambda scan: _lines("", _coloured(scan)),
+    ".csv": lambda scan: (b"x,y,z\n" if scan.colours is None else b"x,y,z,r,g,b\n") + _lines("", _coloured(scan), ","),
+}

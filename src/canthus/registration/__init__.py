@@ -1,0 +1,1 @@
+"""Register one scan to another: Procrustes on landmarks, robust ICP, and a verdict."""

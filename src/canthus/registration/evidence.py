@@ -1,0 +1,104 @@
+"""Independent measures of whether an alignment is right. The verdict weighs them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtri
+
+from canthus.arrays import Floats
+from canthus.detection.face import Face
+from canthus.geometry.rigid import lengths, move
+from canthus.geometry.sampling import grid_cells
+from canthus.registration.icp import Alignment, Anchors, Probes
+from canthus.registration.probes import PROBE_SPACING_MM
+
+_PATCH_MM = 9.0
+_CONFLICT_MM = 3.0
+_LEAST_SHAPE_ERROR_MM = 0.03
+_CORRELATED_PROBES = 60.0  # an error of shape, unlike noise, is shared by about this many probes
+_GRID_CROWDING = 1.4  # a tilted surface passes through more voxels than its area would fill
+
+
+@dataclass(frozen=True)
+class Evidence:
+    rms_mm: float
+    """The residual over the overlap, scanner noise included."""
+    shape_rms_mm: float
+    """The same with noise averaged out: how far the two surfaces really differ."""
+    overlap_mm2: float
+    """The area of skin that both scans show."""
+    overlap_share: float
+    """That area's share of the moving scan's skin."""
+    conflict_share: float
+    """How much of the overlap has one scan's skin well out in the other's free space."""
+    landmark_rms_mm: float
+    """The weighted distance between the two sides' landmarks after the surface fit."""
+    landmark_excess: float
+    """That distance in units of the landmarks' own uncertainty."""
+    same_person_log_odds: float | None = None
+    """From the two fitted identities; None when a side was given by its landmarks."""
+    scale: float = 1.0
+    """The factor on the moving scan that would fit best. Measured only when the shapes differ."""
+    mirror_shape_rms_mm: float | None = None
+    """What the moving scan's mirror image achieves. Measured only when the shapes differ."""
+
+
+def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
+    """The root-mean-square of patch averages of the residual, less what noise alone would leave in them."""
+    weights = alignment.overlap * probes.rigidity
+    if not weights.sum() > 0:
+        return np.inf
+    patches = grid_cells(probes.points_mm, _PATCH_MM)
+    heights_mm = np.clip(alignment.heights_mm, -_CONFLICT_MM, _CONFLICT_MM)
+    totals, sums = np.bincount(patches, weights), np.bincount(patches, weights * heights_mm)
+    own_products, own_weights = np.bincount(patches, (weights * heights_mm) ** 2), np.bincount(patches, weights**2)
+    # Products of different probes of one patch hold the shape that they share, and none of their noise.
+    shared, pairs = ((a / np.maximum(totals, 1e-9)).sum() for a in (sums**2 - own_products, totals**2 - own_weights))
+    return float(np.sqrt(max(shared, 0) / pairs)) if pairs > 0 else np.inf
+
+
+def measure(probes: Probes, anchors: Anchors, alignment: Alignment, spacing_mm: float) -> Evidence:
+    """`spacing_mm` is the moving cloud's; in a coarse one each probe stands for more surface."""
+    weights = alignment.overlap * probes.rigidity + 1e-12
+    misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
+    in_conflict = np.abs(alignment.heights_mm) > _CONFLICT_MM + 2 * alignment.noise_mm
+    return Evidence(
+        rms_mm=float(np.sqrt(np.average(alignment.heights_mm**2, weights=weights * ~in_conflict + 1e-12))),
+        shape_rms_mm=shape_rms_mm(probes, alignment),
+        overlap_mm2=float(alignment.overlap.sum() * max(PROBE_SPACING_MM**2 / _GRID_CROWDING, spacing_mm**2)),
+        overlap_share=float(alignment.overlap.sum() / max(probes.skin.sum(), 1)),
+        conflict_share=float(np.average(in_conflict, weights=weights)),
+        landmark_rms_mm=float(np.sqrt(np.average(misses_mm**2, weights=anchors.spreads_mm**-2.0))),
+        landmark_excess=float(np.sqrt(np.mean((misses_mm / anchors.spreads_mm) ** 2))),
+    )
+
+
+def pose_covariance(alignment: Alignment, evidence: Evidence) -> Floats:
+    """(6, 6), in the fixed side's local frame: noise averages out over the probes, but errors of shape hardly do."""
+    shape_mm = np.hypot(min(evidence.shape_rms_mm, _CONFLICT_MM), _LEAST_SHAPE_ERROR_MM)
+    covariance: Floats = alignment.pose_covariance * (2 * alignment.noise_mm**2 + _CORRELATED_PROBES * shape_mm**2)
+    return covariance
+
+
+def bound95_mm(covariance: Floats, target_mm: Floats) -> float:
+    """The radius that holds 95 % of a Gaussian error at the target, by matching a chi-square's two moments."""
+    jacobian = np.hstack([np.cross(np.eye(3), target_mm).T, np.eye(3)])
+    variances = np.linalg.eigvalsh(jacobian @ covariance @ jacobian.T)
+    unit = np.square(variances).sum() / variances.sum()
+    return float(np.sqrt(unit * chdtri(variances.sum() / unit, 0.05)))
+
+
+def same_person_log_odds(first: Face, second: Face) -> float:
+    """The Bayes factor for one identity behind both scans against two, from the fits' Gaussian posteriors."""
+    count = len(first.bundle.face_model.identity)
+    fits = [face.detection.fit for face in (first, second)]
+    precisions = [np.linalg.inv(fit.covariance[6 : 6 + count, 6 : 6 + count]) for fit in fits]
+    pulls = [precision @ fit.weights[:count] for precision, fit in zip(precisions, fits, strict=True)]
+    together = _log_evidence(precisions[0] + precisions[1] - np.eye(count), pulls[0] + pulls[1])
+    return together - sum(map(_log_evidence, precisions, pulls))
+
+
+def _log_evidence(precision: Floats, pull: Floats) -> float:
+    factor = cho_factor(precision)
+    return float(pull @ cho_solve(factor, pull) / 2 - np.log(np.diag(factor[0])).sum())

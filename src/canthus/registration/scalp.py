@@ -1,0 +1,80 @@
+"""Register sparse digitised points of the scalp, as EEG and MEG record them, to a head surface."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.arrays import Floats
+from canthus.detection.priors import geman_mcclure, robust_spread
+from canthus.geometry.cloud import Cloud
+from canthus.geometry.rigid import dots, from_twist, lengths, move, procrustes
+from canthus.registration.evidence import bound95_mm
+
+FEWEST_POINTS = 30
+_LEAST_NOISES_MM = (*np.geomspace(8, 1, 12), *[1.0] * 12)
+_FIDUCIAL_SPREADS_MM = np.array([8.0, 3.0, 8.0])  # laboratories differ on the ear points far more than on the nasion
+_MOST_FIDUCIAL_MM = np.array([22.0, 10.0, 22.0])
+_MOST_MEDIAN_MM = 2.0
+_MOST_BOUND_MM = 4.0
+_OFF_SCALP_MM = 6.0
+_MOST_OFF_SCALP_SHARE = 0.15
+_MOST_SCALE_ERROR = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class ScalpFit:
+    surface_from_head: Floats
+    """(4, 4), in millimetres."""
+    distances_mm: Floats
+    """From each digitised point to the surface."""
+    fiducial_distances_mm: Floats
+    bound95_mm: float
+    """On the error at the middle of the digitised points."""
+    scale: float
+
+    @property
+    def reasons(self) -> list[str]:
+        median_mm, off_share = np.median(self.distances_mm), np.mean(self.distances_mm > _OFF_SCALP_MM)
+        doubts = {
+            f"Only {len(self.distances_mm)} points were digitised, and a check needs {FEWEST_POINTS}.": (
+                len(self.distances_mm) < FEWEST_POINTS
+            ),
+            f"The points lie {median_mm:.1f} mm from the scalp: a thick cap, or another person's MRI.": (
+                median_mm > _MOST_MEDIAN_MM
+            ),
+            f"{off_share:.0%} of the points are over {_OFF_SCALP_MM:.0f} mm from the scalp.": (
+                off_share > _MOST_OFF_SCALP_SHARE
+            ),
+            f"The two heads differ in size by {abs(self.scale - 1):.0%}.": abs(self.scale - 1) > _MOST_SCALE_ERROR,
+            f"A digitised fiducial lies {self.fiducial_distances_mm.max():.0f} mm from the MRI's.": (
+                (self.fiducial_distances_mm > _MOST_FIDUCIAL_MM).any()
+            ),
+            f"The points do not hold the pose firmly ({self.bound95_mm:.1f} mm); digitise the nose and brow too.": (
+                self.bound95_mm > _MOST_BOUND_MM
+            ),
+        }
+        return [reason for reason, holds in doubts.items() if holds]
+
+
+def fit_scalp(points_mm: Floats, fiducials_mm: Floats, surface: Cloud, surface_fiducials_mm: Floats) -> ScalpFit:
+    """Start from the fiducials (left, nasion, right), keep them as a weak pull, and fit point to plane."""
+    surface_from_head = procrustes(fiducials_mm, surface_fiducials_mm, _FIDUCIAL_SPREADS_MM**-2.0)
+    axes, precisions = np.tile(np.eye(3), (3, 1)), _FIDUCIAL_SPREADS_MM.repeat(3) ** -2.0
+    for least_noise_mm in _LEAST_NOISES_MM:
+        points, marks = move(surface_from_head, points_mm), move(surface_from_head, fiducials_mm)
+        gaps_mm, nearest = surface.neighbours(points, 1)
+        normals = surface.normals_at(surface.points[nearest[:, 0]])
+        heights_mm = dots(surface.points[nearest[:, 0]] - points, normals)
+        noise_mm = max(robust_spread(heights_mm, np.ones(len(points))), least_noise_mm)
+        weights = geman_mcclure(gaps_mm[:, 0], 4 * noise_mm) / noise_mm**2
+        rows = np.hstack([np.cross(points, normals), normals])
+        anchoring = np.hstack([np.cross(marks.repeat(3, axis=0), axes), axes])
+        information = rows.T * weights @ rows + anchoring.T * precisions @ anchoring
+        pull = weights * heights_mm @ rows + precisions * (surface_fiducials_mm - marks).ravel() @ anchoring
+        surface_from_head = from_twist(np.linalg.solve(information, pull)) @ surface_from_head
+
+    growing = np.column_stack([rows, dots(points, normals)]) * np.sqrt(weights)[:, None]
+    growth = np.linalg.lstsq(growing, heights_mm * np.sqrt(weights))[0][6]
+    distances_mm = np.where(gaps_mm[:, 0] < 2 * surface.spacing, np.abs(heights_mm), gaps_mm[:, 0])
+    bound_mm = bound95_mm(np.linalg.inv(information), points.mean(axis=0))
+    return ScalpFit(surface_from_head, distances_mm, lengths(marks - surface_fiducials_mm), bound_mm, 1 + growth)

@@ -1,0 +1,1 @@
+"""Results as JSON, pictures and pages."""

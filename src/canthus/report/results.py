@@ -1,0 +1,111 @@
+"""The fields of our JSON results."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from canthus.detection.face import Face
+from canthus.io.documents import document_text
+from canthus.io.marks import native
+from canthus.io.marks.naming import status
+from canthus.io.transforms import KIND as TRANSFORM_KIND
+from canthus.io.transforms import Frame, Transform
+from canthus.landmarks import FIVE
+from canthus.registration.register import Registration
+from canthus.registration.side import Side
+from canthus.units import unit_name
+
+
+def face_fields(face: Face) -> dict[str, Any]:
+    experts = face.experts
+    return {
+        "weights_sha256": face.bundle.sha256,
+        "scan": face.scan.name,
+        "method": face.method,
+        "scale_is_estimate": face.scale_is_estimate,
+        "outer_canthal_mm": face.outer_canthal_mm,
+        "faces_in_scan": face.faces_in_scan,
+        "notes": face.notes,
+        **native.fields_of(face.landmark_set),
+        "experts": {
+            "gate_open": experts.gate_open,
+            **{
+                step: dict(zip(FIVE, getattr(experts, step).tolist(), strict=True))
+                for step in ("clean", "occlusion", "fused", "visibility", "sigma", "blended")
+            },
+        },
+    }
+
+
+def face_json(face: Face) -> str:
+    return document_text(native.KIND, face_fields(face))
+
+
+def transform_of(result: Registration) -> Transform:
+    moving, fixed = (Frame(side.mm_per_unit, side.scan.space) for side in (result.moving, result.fixed))
+    return Transform(result.matrix, moving, fixed, result.trusted)
+
+
+def _side_fields(side: Side) -> dict[str, Any]:
+    return {
+        "scan": side.scan.name,
+        "mm_per_unit": side.mm_per_unit,
+        "space": side.scan.space,
+        "landmarks_from": "canthus" if side.face else "user",
+        "scale_is_estimate": bool(side.face and side.face.scale_is_estimate),
+        "outer_canthal_mm": side.face.outer_canthal_mm if side.face else None,
+    }
+
+
+def finite(figure: float | None) -> float | None:
+    """JSON has no infinity, which is what a figure is when there is no overlap to measure it on."""
+    return figure if figure is not None and math.isfinite(figure) else None
+
+
+def registration_json(result: Registration, weights_sha256: str, targets: list[tuple[float, ...]]) -> str:
+    fields = {
+        "weights_sha256": weights_sha256,
+        "matrix": result.matrix.tolist(),
+        "trusted": result.trusted,
+        "reasons": result.reasons,
+        "moving": _side_fields(result.moving),
+        "fixed": _side_fields(result.fixed),
+        "evidence": {name: finite(figure) for name, figure in asdict(result.evidence).items()},
+        "mid_head_bound95_mm": finite(result.mid_head_bound95_mm),
+        "targets": [{"position": target, "bound95_mm": finite(result.error_bound95_mm(target))} for target in targets],
+    }
+    return document_text(TRANSFORM_KIND, fields)
+
+
+def registration_figures(result: Registration) -> list[tuple[str, str]]:
+    """The main figures, worded for a person."""
+    evidence = result.evidence
+    figures = [
+        ("Residual", f"{evidence.rms_mm:.2f} mm, or {evidence.shape_rms_mm:.2f} mm with noise averaged out"),
+        ("Overlap", f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the moving skin"),
+        ("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"),
+    ]
+    if result.trusted:
+        figures.append(("95 % error bound, mid-head", f"{result.mid_head_bound95_mm:.2f} mm"))
+    sides = (("moving", result.moving.face), ("fixed", result.fixed.face))
+    return figures + [(f"Outer canthi, {role}", f"{face.outer_canthal_mm:.1f} mm") for role, face in sides if face]
+
+
+def face_summary(face: Face) -> str:
+    unit = unit_name(face.mm_per_unit) + " (an estimate)" * face.scale_is_estimate
+    return f"Unit: {unit}. Outer canthi: {face.outer_canthal_mm:.1f} mm apart."
+
+
+def landmark_rows(face: Face) -> list[tuple[str, ...]]:
+    """A header, then each landmark to about a hundredth of a millimetre."""
+    places = max(2 + round(math.log10(face.mm_per_unit)), 0)
+    rows = [
+        (
+            name,
+            *(f"{value:.{places}f}" for value in mark.position),
+            status(mark),
+            f"{mark.radius95_mm:.1f}" if mark.radius95_mm else "",
+        )
+        for name, mark in face.landmarks.items()
+    ]
+    return [("landmark", "x", "y", "z", "status", "radius95_mm"), *rows]

@@ -1,0 +1,101 @@
+"""What a picture shows, whether it is drawn as a PNG or on a page. Positions are millimetres, upright if possible."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from canthus.arrays import Floats, Indices
+from canthus.detection.face import Face
+from canthus.detection.prepare import prepare
+from canthus.geometry.rigid import invert, lengths, move, scaling
+from canthus.geometry.sampling import grid_cells, group_means, voxel_means
+from canthus.landmarks import Landmark
+from canthus.registration.register import Registration
+from canthus.registration.side import Side
+from canthus.scan import Scan
+
+SKIN, MOVING, FIXED = "#d9c3b0", "#e69f00", "#56a8e0"
+OBSERVED, INFERRED = "#00795a", "#c2189b"
+DISTANCE_COLOURS = ("#2c4a9e", "#2fa6b8", "#d8e04a", "#f08a24", "#c0201e")
+NO_OVERLAP = "#bbbbbb"
+DISTANCE_RANGE_MM = 3.0
+
+_HEAD_CENTRE_MM = np.array([0.0, 10.0, -50.0])
+_HEAD_REACH_MM = 150.0
+_DETAIL_MM = 1.3
+_MOST_POINTS = 90_000
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    name: str
+    points: Floats
+    triangles: Indices | None
+    colour: str
+    distances_mm: Floats | None = None
+    """Colours the layer in place of `colour`; NaN where there is nothing to measure against."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    title: str
+    layers: list[Layer]
+    landmarks: dict[str, Landmark] = field(default_factory=dict)
+
+
+def _lightened(points: Floats, triangles: Indices | None) -> tuple[Floats, Indices | None]:
+    """Merge close points until a browser can turn the surface smoothly."""
+    size = _DETAIL_MM
+    while len(points) > _MOST_POINTS:
+        cells = grid_cells(points, size)
+        points, size = group_means(cells, points), size * 1.4
+        if triangles is not None:
+            triangles = cells[triangles]
+            triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+    return points, triangles
+
+
+def _head_layer(scan: Scan, local_from_scan: Floats, name: str, colour: str) -> Layer:
+    prepared = prepare(scan)
+    points = move(local_from_scan @ invert(prepared.principal_from_scan), prepared.points)
+    is_near, triangles = lengths(points - _HEAD_CENTRE_MM) < _HEAD_REACH_MM, prepared.triangles
+    if triangles is None:
+        return Layer(name, _lightened(points[is_near], None)[0], None, colour)
+    used, triangles = np.unique(triangles[is_near[triangles].any(axis=1)], return_inverse=True)
+    return Layer(name, *_lightened(points[used], triangles.reshape(-1, 3)), colour)
+
+
+def face_view(face: Face, landmarks: dict[str, Landmark] | None = None) -> View:
+    upright_from_scan = np.linalg.inv(face.scan_from_upright)
+    marks = replace(face.landmark_set, landmarks=landmarks or face.landmarks).moved(upright_from_scan)
+    return View("Landmarks", [_head_layer(face.scan, upright_from_scan, "scan", SKIN)], marks.landmarks)
+
+
+def faceless_view(scan: Scan) -> View:
+    """All that was read, along its own principal axes and at the size of a head."""
+    prepared = prepare(scan)
+    points = move(scaling(100 / prepared.radius), prepared.points)[:, [1, 0, 2]]
+    return View("What was read", [Layer("scan", *_lightened(points, prepared.triangles), SKIN)])
+
+
+def _distance_layer(result: Registration, fixed_from_moving: Floats) -> Layer:
+    fixed: Side = result.fixed
+    points = move(fixed_from_moving, voxel_means(result.moving.cloud.points, _DETAIL_MM))
+    contact = fixed.cloud.contact(points)
+    heights_mm, cover = contact.heights(fixed.normals[contact.nearest])
+    return Layer("moving", points, None, MOVING, np.where(cover > 0.3, np.abs(heights_mm), np.nan))
+
+
+def registration_views(result: Registration) -> list[View]:
+    """Before, after, and the distance map. Before, the moving scan keeps its turn but is brought alongside."""
+    moving, fixed = result.moving, result.fixed
+    moving_layer = _head_layer(moving.scan, moving.local_from_scan, "moving", MOVING)
+    fixed_layer = _head_layer(fixed.scan, fixed.local_from_scan, "fixed", FIXED)
+    after = fixed.local_from_scan @ result.matrix @ moving.scan_from_local
+    before = fixed.local_from_scan @ scaling(moving.mm_per_unit / fixed.mm_per_unit) @ moving.scan_from_local
+    before[:3, 3] *= min(1, 2 * _HEAD_REACH_MM / max(float(lengths(before[:3, 3])), 1))
+    return [
+        View("Before", [fixed_layer, replace(moving_layer, points=move(before, moving_layer.points))]),
+        View("After", [fixed_layer, replace(moving_layer, points=move(after, moving_layer.points))]),
+        View("Distance from the fixed scan", [_distance_layer(result, after)]),
+    ]
