@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from canthus.detection.face_model import FaceModel
 from canthus.detection.fusion import FusionSettings
+from canthus.detection.radii import RadiusModel
 from canthus.detection.runtime import Network
 from canthus.detection.settings import GraphSettings, PatchSettings
 from canthus.errors import BundleError, one_line
@@ -23,20 +24,13 @@ FILES = ("finder.onnx", "clean.onnx", "occlusion.onnx", FACE_MODEL)
 SHIPPED_BUNDLE = Path(__file__).with_name("weights")
 
 
-class RadiusScale(Struct, frozen=True):
-    """Factors from a landmark's posterior standard deviation to its 95 % radius."""
-
-    observed: float
-    inferred: float
-
-
 class Manifest(Struct, frozen=True):
     format_version: int
     sha256: dict[str, str]
     patches: PatchSettings
     graphs: GraphSettings
     fusion: FusionSettings
-    radius_scale: RadiusScale
+    radii: RadiusModel
     provenance: dict[str, Any]
     """The package version, command, recipe, seed and data that made the bundle."""
 

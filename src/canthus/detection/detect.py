@@ -10,6 +10,7 @@ from canthus.detection.experts import ExpertPass, run_experts
 from canthus.detection.finder import Candidate
 from canthus.detection.fit import Fit, fit_face
 from canthus.detection.fusion import fuse
+from canthus.detection.radii import radius_features
 from canthus.detection.skin import SkinCloud, skin_cloud
 from canthus.geometry.rigid import invert, lengths
 
@@ -46,6 +47,15 @@ class Detection:
     @property
     def merit(self) -> float:
         return self.core_area_mm2 / (1 + self.misfit_mm**2)
+
+    @property
+    def landmarks_mm(self) -> Floats:
+        return self.fit.vertices[: len(self.fit.landmark_spread_mm)]
+
+    @property
+    def radius_features(self) -> Floats:
+        observed = self.observed(self.landmarks_mm)
+        return radius_features(self.fit.landmark_spread_mm, observed, self.misfit_mm, self.fit.noise_mm)
 
     def observed(self, points_mm: Floats) -> Mask:
         """Whether skin lies within about 3 mm of each point; a coarse cloud is allowed its own spacing."""

@@ -12,7 +12,7 @@ from canthus.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import area_vectors
 
-_HALF_RIGID_MOBILITY_MM = 9.0
+_HALF_RIGID_MOBILITY_MM = 14.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,10 @@ class FaceModel:
     """(E, V, 3)"""
     is_gesture: Mask
     """(E,): True for a gesture, weighted from 0 to 1; False for the signed difference between its two sides."""
+    height_bias_mm: Floats
+    """(V,): the mean height of a flawless scan above its own true vertex. Averaging points cuts corners."""
+    height_spread_mm: Floats
+    """(V,): how much that height varies with the sampling."""
 
     @cached_property
     def basis(self) -> Floats:

@@ -8,18 +8,18 @@ from scipy.linalg import cho_factor, cho_solve
 
 from canthus.arrays import Floats
 from canthus.detection.face_model import FaceModel
+from canthus.detection.heights import skin_heights
 from canthus.detection.priors import expression_spread, geman_mcclure, robust_spread, sparse_expression_spread
 from canthus.detection.skin import SkinCloud
-from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.rigid import from_twist, invert, lengths, move
+from canthus.geometry.rigid import from_twist, invert, move
 
 _POSE_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and millimetres: no real prior, but never singular
 _LANDMARK_SPREAD_MM = (3.0, 8.0)  # of the experts' visible and missing landmarks
-_LEAST_NOISE_MM = 0.35
-_NOISE_INFLATION = 1.2  # neighbouring residuals are correlated, so each is worth less than its size suggests
-_OUTLIER_NOISES = 1.8
-_RIVAL_MM = 0.8
+_LEAST_NOISE_MM = 0.19
+_CREASE_DOUBT = 3.3  # on a vertex's own sampling error, which is large in creases
+
+_OUTLIER_NOISES = 2.0
 _DETAIL_SCALES_MM = (4.0, 2.0)
 
 
@@ -65,28 +65,17 @@ def _vertex_jacobians(model: FaceModel, shape: Floats, count: int) -> Floats:
     return np.concatenate([turning, np.broadcast_to(np.eye(3), turning.shape), model.basis[:count]], axis=2)
 
 
-def _heights(cloud: SkinCloud, vertices: Floats, normals: Floats) -> tuple[Floats, Floats]:
-    """The scan's height above each vertex, and the chance that it is skin lying over that vertex."""
-    contact = cloud.contact(vertices)
-    heights_mm, cover = contact.heights(normals)
-    # A vertex over a hole can face skin at its rim, but other vertices then lie nearer to that skin.
-    distances_mm = lengths(contact.offsets)
-    doubtful = np.flatnonzero((cover > 0.01) & (distances_mm > _RIVAL_MM))
-    rivals_mm = Cloud(vertices).neighbours((vertices + contact.offsets)[doubtful], 1)[0][:, 0]
-    cover[doubtful] *= np.exp(-(((distances_mm[doubtful] - rivals_mm) / _RIVAL_MM) ** 2))
-    return heights_mm, cover * cloud.skin[contact.nearest]
-
-
 def _surface_rows(
     model: FaceModel, shape: Floats, cloud: SkinCloud, cloud_from_model: Floats, step: _Step
 ) -> tuple[Floats, Floats]:
     """Weighted point-to-plane equations. Vertices with no skin beside them are left out."""
     count = int(step.vertex_share * len(shape))
     shape, normals = shape[:count], vertex_normals(shape, model.triangles)[:count]
-    heights_mm, is_skin = _heights(cloud, move(cloud_from_model, shape), normals @ cloud_from_model[:3, :3].T)
-    noise_mm = np.hypot(robust_spread(heights_mm, is_skin * (np.abs(heights_mm) < 4)), _LEAST_NOISE_MM)
-    noise_mm = np.clip(noise_mm, step.least_noise_mm, 3.0)
-    roots = np.sqrt(is_skin * geman_mcclure(heights_mm, _OUTLIER_NOISES * noise_mm)) / (_NOISE_INFLATION * noise_mm)
+    heights_mm, is_skin = skin_heights(cloud, move(cloud_from_model, shape), normals @ cloud_from_model[:3, :3].T)
+    heights_mm -= model.height_bias_mm[:count]
+    scan_noise_mm = np.hypot(robust_spread(heights_mm, is_skin * (np.abs(heights_mm) < 4)), _LEAST_NOISE_MM)
+    noise_mm = np.clip(np.hypot(scan_noise_mm, _CREASE_DOUBT * model.height_spread_mm[:count]), step.least_noise_mm, 3)
+    roots = np.sqrt(is_skin * geman_mcclure(heights_mm, _OUTLIER_NOISES * noise_mm)) / noise_mm
     used = roots * noise_mm > 0.02
     scaled = (normals * roots[:, None]).astype(np.float32)
     shaping = np.einsum("vd,vdk->vk", scaled, model.basis[:count])
@@ -145,7 +134,8 @@ def _follow_detail(
     """Move vertices along their normals onto scanned skin, smoothly, so a swollen face keeps its own shape."""
     misfit_mm = np.zeros(len(vertices))
     for scale_mm in _DETAIL_SCALES_MM:
-        heights_mm, is_skin = _heights(cloud, vertices + misfit_mm[:, None] * normals, normals)
+        heights_mm, is_skin = skin_heights(cloud, vertices + misfit_mm[:, None] * normals, normals)
+        heights_mm -= model.height_bias_mm
         weights = is_skin * geman_mcclure(heights_mm, scale_mm)
         change_mm = model.smoothing @ (weights * heights_mm) / (model.smoothing @ weights + 0.1)
         misfit_mm += change_mm

@@ -113,12 +113,11 @@ def _chosen(
 
 def _landmarks(detection: Detection, scan_from_upright: Floats, bundle: Bundle, method: Method) -> dict[str, Landmark]:
     names = FIVE if method == "paper" else bundle.face_model.landmark_names
-    points_mm = detection.five_mm if method == "paper" else detection.fit.vertices[: len(names)]
-    observed, scale = detection.observed(points_mm), bundle.manifest.radius_scale
+    points_mm = detection.five_mm if method == "paper" else detection.landmarks_mm
     radii_mm: list[float | None] = [None] * len(names)
     if method == "fit":
-        radii_mm = (detection.fit.landmark_spread_mm * np.where(observed, scale.observed, scale.inferred)).tolist()
-    marks = map(Landmark, move(scan_from_upright, points_mm), observed.tolist(), radii_mm)
+        radii_mm = bundle.manifest.radii.radii95_mm(detection.radius_features).tolist()
+    marks = map(Landmark, move(scan_from_upright, points_mm), detection.observed(points_mm).tolist(), radii_mm)
     return dict(zip(names, marks, strict=True))
 
 
@@ -126,9 +125,8 @@ def _refuse_if_erased(face: Face) -> None:
     """A volume hides no skin. If what should be in it is not, or only a forehead is left, it was defaced."""
     if (planes := face.scan.field_of_view) is None:
         return
-    model = face.bundle.face_model
-    points_mm = face.detection.fit.vertices[: len(model.landmark_names)]
-    points_mm = points_mm[model.is_core[: len(points_mm)]]
+    points_mm = face.detection.landmarks_mm
+    points_mm = points_mm[face.bundle.face_model.is_core[: len(points_mm)]]
     imaged = (move(face.scan_from_upright, points_mm) @ planes[:, :3].T + planes[:, 3] < -_FIELD_MARGIN_MM).all(axis=1)
     present = face.detection.cloud.neighbours(points_mm, 1)[0][:, 0] < _FIELD_MARGIN_MM
     if np.count_nonzero(imaged & ~present) > _MOST_ERASED_LANDMARKS or np.count_nonzero(present) < 3:

@@ -16,7 +16,9 @@ from canthus.registration.probes import PROBE_SPACING_MM
 _PATCH_MM = 9.0
 _CONFLICT_MM = 3.0
 _LEAST_SHAPE_ERROR_MM = 0.03
-_CORRELATED_PROBES = 60.0  # an error of shape, unlike noise, is shared by about this many probes
+_CORRELATED_PROBES = 200.0  # an error of shape, unlike noise, is shared by about this many probes
+_NOISE_FACTOR = 4.0
+_IDENTITY_TRUST = 0.1
 _GRID_CROWDING = 1.4  # a tilted surface passes through more voxels than its area would fill
 
 
@@ -44,9 +46,15 @@ class Evidence:
     """What the moving scan's mirror image achieves. Measured only when the shapes differ."""
 
 
+def _evidence_weights(probes: Probes, alignment: Alignment) -> Floats:
+    """Only what is surely skin on both sides speaks for or against a match."""
+    weights: Floats = alignment.overlap**3 * probes.rigidity
+    return weights
+
+
 def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
     """The root-mean-square of patch averages of the residual, less what noise alone would leave in them."""
-    weights = alignment.overlap * probes.rigidity
+    weights = _evidence_weights(probes, alignment)
     if not weights.sum() > 0:
         return np.inf
     patches = grid_cells(probes.points_mm, _PATCH_MM)
@@ -60,7 +68,7 @@ def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
 
 def measure(probes: Probes, anchors: Anchors, alignment: Alignment, spacing_mm: float) -> Evidence:
     """`spacing_mm` is the moving cloud's; in a coarse one each probe stands for more surface."""
-    weights = alignment.overlap * probes.rigidity + 1e-12
+    weights = _evidence_weights(probes, alignment) + 1e-12
     misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
     in_conflict = np.abs(alignment.heights_mm) > _CONFLICT_MM + 2 * alignment.noise_mm
     return Evidence(
@@ -77,7 +85,9 @@ def measure(probes: Probes, anchors: Anchors, alignment: Alignment, spacing_mm: 
 def pose_covariance(alignment: Alignment, evidence: Evidence) -> Floats:
     """(6, 6), in the fixed side's local frame: noise averages out over the probes, but errors of shape hardly do."""
     shape_mm = np.hypot(min(evidence.shape_rms_mm, _CONFLICT_MM), _LEAST_SHAPE_ERROR_MM)
-    covariance: Floats = alignment.pose_covariance * (2 * alignment.noise_mm**2 + _CORRELATED_PROBES * shape_mm**2)
+    covariance: Floats = alignment.pose_covariance * (
+        _NOISE_FACTOR * alignment.noise_mm**2 + _CORRELATED_PROBES * shape_mm**2
+    )
     return covariance
 
 
@@ -95,6 +105,9 @@ def same_person_log_odds(first: Face, second: Face) -> float:
     fits = [face.detection.fit for face in (first, second)]
     precisions = [np.linalg.inv(fit.covariance[6 : 6 + count, 6 : 6 + count]) for fit in fits]
     pulls = [precision @ fit.weights[:count] for precision, fit in zip(precisions, fits, strict=True)]
+    # Each scan has errors of its own that its fit cannot see, so both are believed less.
+    precisions = [np.eye(count) + _IDENTITY_TRUST * (precision - np.eye(count)) for precision in precisions]
+    pulls = [_IDENTITY_TRUST * pull for pull in pulls]
     together = _log_evidence(precisions[0] + precisions[1] - np.eye(count), pulls[0] + pulls[1])
     return together - sum(map(_log_evidence, precisions, pulls))
 

@@ -13,8 +13,8 @@ from canthus.registration.side import Side
 COARSE_TO_FINE_MM = (3.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.0, 0.0, 0.0, 0.0)
 
 _LEAST_NOISE_MM = 0.2
-_NOISE_INFLATION = 3.0
-_OUTLIER_NOISES = 3.0
+_NOISE_INFLATION = 2.0
+_OUTLIER_NOISES = 2.3
 _STILL_SPREAD = 0.01  # of an expression weight that shows no sign of having changed
 _LEAST_NORMAL_COSINE = 0.6
 
@@ -82,7 +82,7 @@ def align(
         # The mean of both normals cancels the error that curvature brings to either.
         normals = normalised(own + np.copysign(1, cosines)[:, None] * theirs)
         heights_mm, cover = contact.heights(normals)
-        overlap = cover * probes.skin * fixed.cloud.skin[contact.nearest] * (np.abs(cosines) > _LEAST_NORMAL_COSINE)
+        overlap = cover * probes.skin * fixed.sure_skin[contact.nearest] * (np.abs(cosines) > _LEAST_NORMAL_COSINE)
         noise_mm = min(robust_spread(heights_mm, overlap * probes.rigidity * (np.abs(heights_mm) < 6)), 4.0)
         scale_mm = max(np.hypot(noise_mm, _LEAST_NOISE_MM), least_noise_mm)
         weights = overlap * probes.rigidity * geman_mcclure(heights_mm, _OUTLIER_NOISES * scale_mm)

@@ -15,8 +15,8 @@ _OFF_FACE_RIGIDITY = 0.15  # the scalp, where only the user's landmarks vouch fo
 
 
 def make_probes(moving: Side, fixed: Side, fixed_from_moving: Floats) -> Probes:
-    points_mm = voxel_means(moving.cloud.points[moving.cloud.skin > 0.1], PROBE_SPACING_MM)
-    skin = moving.cloud.skin[moving.cloud.neighbours(points_mm, 1)[1][:, 0]]
+    points_mm = voxel_means(moving.cloud.points[moving.sure_skin > 0], PROBE_SPACING_MM)
+    skin = moving.sure_skin[moving.cloud.neighbours(points_mm, 1)[1][:, 0]]
     face = moving.face or fixed.face
     if face is None:
         no_expression = np.zeros((len(points_mm), 3, 0), np.float32)

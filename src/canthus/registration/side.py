@@ -41,6 +41,12 @@ class Side:
         return np.linalg.inv(self.scan_from_local)
 
     @cached_property
+    def sure_skin(self) -> Floats:
+        """A weight for each point. Hair and cloth differ between scans, so a doubtful point counts for little."""
+        weights: Floats = np.clip((self.cloud.skin - 0.45) / 0.45, 0, 1)
+        return weights
+
+    @cached_property
     def normals(self) -> Floats:
         return self.cloud.normals_at(self.cloud.points)
 

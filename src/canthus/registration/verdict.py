@@ -17,6 +17,11 @@ def most_shape_rms_mm(noise_mm: float) -> float:
     return min(0.55 + 0.3 * noise_mm, 0.9)
 
 
+def least_log_odds(evidence: Evidence) -> float:
+    """A beard or a blurring scanner can skew one fit, so surfaces that match closely earn some slack."""
+    return -150 * max(0.5 - evidence.shape_rms_mm, 0)
+
+
 def objections(evidence: Evidence, noise_mm: float, bound95_mm: float) -> Iterator[str]:
     if evidence.overlap_mm2 < LEAST_OVERLAP_MM2:
         yield (
@@ -31,7 +36,7 @@ def objections(evidence: Evidence, noise_mm: float, bound95_mm: float) -> Iterat
         yield f"The scans differ in scale by {abs(evidence.scale - 1):.0%}: a wrong calibration, or another person."
     if evidence.shape_rms_mm > most_shape_rms_mm(noise_mm):
         yield f"The surfaces differ by {evidence.shape_rms_mm:.1f} mm: this may be another person, or a changed face."
-    if evidence.same_person_log_odds is not None and evidence.same_person_log_odds < 0:
+    if evidence.same_person_log_odds is not None and evidence.same_person_log_odds < least_log_odds(evidence):
         yield "The two fitted faces look like different people."
     if evidence.conflict_share > MOST_CONFLICT_SHARE:
         yield f"Over {evidence.conflict_share:.0%} of the overlap, one scan has skin where the other shows free space."

@@ -20,13 +20,13 @@ from canthus.detection.bundle import (
     MANIFEST,
     Bundle,
     Manifest,
-    RadiusScale,
     load_bundle,
 )
 from canthus.detection.detect import examine
 from canthus.detection.experts import run_experts
 from canthus.detection.finder import Candidate
 from canthus.detection.fusion import FusionSettings, Predictions
+from canthus.detection.radii import RadiusModel
 from canthus.files import replacing
 from canthus.geometry.rigid import lengths, move
 from canthus.training.export import export_network
@@ -61,13 +61,13 @@ def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, com
         }
         hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in FILES}
         manifest = Manifest(
-            FORMAT_VERSION, hashes, recipe.patches, recipe.graphs, CLOSED_GATE, RadiusScale(1, 1), provenance
+            FORMAT_VERSION, hashes, recipe.patches, recipe.graphs, CLOSED_GATE, RadiusModel([], []), provenance
         )
         _write_manifest(manifest, folder)
         bundle = load_bundle(folder)
         manifest = msgspec.structs.replace(manifest, fusion=_tune_fusion(run, bundle, advance))
-        radius_scale = _tune_radii(run, replace(bundle, manifest=manifest), advance)
-        _write_manifest(msgspec.structs.replace(manifest, radius_scale=radius_scale), folder)
+        radii = _tune_radii(run, replace(bundle, manifest=manifest), advance)
+        _write_manifest(msgspec.structs.replace(manifest, radii=radii), folder)
 
 
 def _write_manifest(manifest: Manifest, folder: Path) -> None:
@@ -94,11 +94,11 @@ def _tune_fusion(run: Run, bundle: Bundle, advance: Advance) -> FusionSettings:
     return search_fusion(Predictions(*predictions), truth_mm, occluded)
 
 
-def _tune_radii(run: Run, bundle: Bundle, advance: Advance) -> RadiusScale:
+def _tune_radii(run: Run, bundle: Bundle, advance: Advance) -> RadiusModel:
     rows = []
     for points_mm, pose, landmarks_mm, _ in _validation_scans(run, advance):
         if found := examine(points_mm, Candidate(pose, np.inf), bundle):
-            fitted_mm = found.fit.vertices[: len(landmarks_mm)]
-            errors_mm = lengths(fitted_mm - move(found.experts.upright_from_cloud, landmarks_mm))
-            rows.append((errors_mm, found.fit.landmark_spread_mm, found.observed(fitted_mm)))
-    return calibrate_radii(*map(np.concatenate, zip(*rows, strict=True)))
+            errors_mm = lengths(found.landmarks_mm - move(found.experts.upright_from_cloud, landmarks_mm))
+            rows.append((errors_mm, found.radius_features))
+    errors, features = map(np.array, zip(*rows, strict=True))
+    return calibrate_radii(errors, features, bundle.face_model.landmark_names)

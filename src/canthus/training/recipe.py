@@ -67,7 +67,7 @@ class OcclusionRecipe(ExpertRecipe, frozen=True, kw_only=True):
 
 class FaceModelRecipe(Section, frozen=True, kw_only=True):
     people: Count = 6000
-    modes: Count = 260
+    modes: Count = 360
     spacing_mm: Positive = 2.2
 
 

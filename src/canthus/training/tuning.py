@@ -1,16 +1,20 @@
 """The validation search of section 2.4 for the gate and the residual, and the calibration of the radii."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.optimize import linprog
 
 from canthus.arrays import Floats, Mask
-from canthus.detection.bundle import RadiusScale
+from canthus.detection.radii import RadiusModel
+from canthus.landmarks import mirror_name
 from canthus.detection.fusion import FusionSettings, Predictions, fuse, gate_is_open
 from canthus.geometry.rigid import lengths
 
 FAILURE_MM = 6.0
+COVERAGE = 0.95
 _VISIBILITY_CUTOFFS = (0.40, 0.50, 0.60, 0.70, 0.80, 0.90, 0.95)
 _DISCREPANCY_CUTOFFS_MM = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0)
 _SIGMA_QUANTILES = (0.50, 0.60, 0.70, 0.80, 0.90, 0.95, 1.0)
@@ -50,9 +54,14 @@ def search_fusion(predictions: Predictions, truth_mm: Floats, is_occluded: Mask)
     return min(gates, key=lambda settings: _rank(predictions, truth_mm, settings))
 
 
-def calibrate_radii(errors_mm: Floats, spreads_mm: Floats, observed: Mask) -> RadiusScale:
-    """The factors on the posterior spread that cover 95 % of observed, and of inferred, landmarks."""
-    ratios = errors_mm / spreads_mm
-    return RadiusScale(
-        *(float(np.quantile(ratios[kind] if kind.any() else ratios, 0.95)) for kind in (observed, ~observed))
+def calibrate_radii(errors_mm: Floats, features: Floats, names: Sequence[str]) -> RadiusModel:
+    """Quantile regression over (scans, L) errors and their (scans, L, F) features. Mirror twins share an intercept."""
+    kinds = np.unique([min(name, mirror_name(name)) for name in names], return_inverse=True)[1]
+    one_hot = np.broadcast_to(np.eye(kinds.max() + 1)[kinds], (*errors_mm.shape, kinds.max() + 1))
+    design = np.concatenate([features, one_hot], axis=2).reshape(errors_mm.size, -1)
+    # The dual of the pinball loss's linear programme: its multipliers are the coefficients.
+    programme = linprog(
+        -np.log(errors_mm.ravel()), A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=(COVERAGE - 1, COVERAGE)
     )
+    slopes, intercepts = np.split(-programme["eqlin"].marginals, [features.shape[2]])
+    return RadiusModel(intercepts[kinds].tolist(), slopes.tolist())

@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import canthus
+from canthus.cli import main
+from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.datasets.people import draw_person
+from canthus.datasets.protocol import face_with_loss
+from canthus.io.write import ply_bytes
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Open head models and real scans beside the checkout, which the project does not ship."""
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("no shared data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def heads():
+    return read_npz(SMALL_HEAD_MODEL)
+
+
+@pytest.fixture(scope="session")
+def head(heads):
+    return draw_person(heads, np.random.default_rng(1))
+
+
+@pytest.fixture(scope="session")
+def mesh(head):
+    return canthus.Scan(head.vertices.astype(float), head.model.triangles)
+
+
+@pytest.fixture(scope="session")
+def cloud(head):
+    return face_with_loss(head, np.random.default_rng(2), 0).points
+
+
+@pytest.fixture(scope="session")
+def face(cloud):
+    return canthus.locate(cloud)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run the command in a folder of its own."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write a cloud or a `Scan` as a PLY file."""
+
+    def write(name, scan):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(ply_bytes(scan if isinstance(scan, canthus.Scan) else canthus.Scan(scan)))
+        return path
+
+    return write

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from canthus import UsageError
+from canthus.geometry.cloud import Cloud, principal_frame
+from canthus.geometry.modes import principal_modes
+from canthus.geometry.rigid import invert, move, procrustes, random_pose
+from canthus.geometry.sampling import sample_triangles, unhidden, voxel_means
+from canthus.landmarks import upright_from_five
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_procrustes_agrees_with_scipy(seed):
+    rng = np.random.default_rng(seed)
+    source, weights = rng.normal(size=(5, 3)), rng.uniform(0.1, 1, 5)
+    target = move(random_pose(rng), source) + rng.normal(0, 0.1, (5, 3))
+    centred = [points - np.average(points, axis=0, weights=weights) for points in (target, source)]
+    expected = Rotation.align_vectors(*centred, weights)[0].as_matrix()
+    assert_allclose(procrustes(source, target, weights)[:3, :3], expected, atol=1e-9)
+
+
+def test_procrustes_recovers_a_motion_of_three_points(rng):
+    source, pose = rng.normal(size=(3, 3)), random_pose(rng)
+    assert_allclose(procrustes(source, move(pose, source)), pose, atol=1e-8)
+
+
+def test_procrustes_never_reflects_or_scales(rng):
+    source = rng.normal(size=(6, 3))
+    assert np.linalg.det(procrustes(source, source * [-2, 2, 2])) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("points", "weights", "message"),
+    [
+        (np.eye(3)[:2], None, "at least three"),
+        (np.eye(3), np.array([1.0, 1, 0]), "at least three"),
+        (np.outer(np.arange(4), [1, 2, 3]), None, "one line"),
+        (np.ones((4, 3)), None, "one line"),
+    ],
+)
+def test_degenerate_procrustes_is_refused(points, weights, message):
+    with pytest.raises(UsageError, match=message):
+        procrustes(points, points, weights)
+
+
+def test_invert(rng):
+    pose = random_pose(rng)
+    assert_allclose(invert(pose) @ pose, np.eye(4), atol=1e-12)
+
+
+def test_voxel_means():
+    points = np.array([[0.1, 0.1, 0.1], [0.3, 0.5, 0.7], [-0.5, 0, 0]])
+    assert_allclose(voxel_means(points, 1.0), [[-0.5, 0, 0], [0.2, 0.3, 0.4]])
+
+
+def test_meshes_are_sampled_by_area_and_evenly(rng):
+    vertices = np.array([[0.0, 0, 0], [3, 0, 0], [0, 3, 0], [-1, 0, 0]])
+    points, chosen = sample_triangles(vertices, np.array([[0, 1, 2], [0, 2, 3]]), np.array([4.5, 1.5]), 8000, rng)
+    assert np.mean(chosen == 0) == pytest.approx(0.75, abs=0.001)
+    assert_allclose(points[chosen == 0].mean(axis=0), [1, 1, 0], atol=0.03)
+
+
+def test_a_near_point_hides_a_far_one():
+    points = np.array([[0.5, 0.5, 10], [0.5, 0.5, 0], [5, 5, 0]])
+    assert unhidden(points, 1, 1).tolist() == [True, False, True]
+
+
+def test_the_principal_frame_moves_with_the_points(rng):
+    points = rng.exponential(size=(500, 3)) * [1, 2, 3]
+    moved = move(random_pose(rng), points)
+    assert_allclose(move(principal_frame(moved), moved), move(principal_frame(points), points), atol=1e-8)
+
+
+def test_contact_measures_height_over_a_plane_and_not_past_its_edge():
+    plane = Cloud(np.mgrid[:30, :30, :1].reshape(3, -1).T.astype(float))
+    heights, cover = plane.contact(np.array([[10.3, 10.4, -2], [34, 10, 0]])).heights(np.array([[0.0, 0, 1]] * 2))
+    assert heights[0] == pytest.approx(2)
+    assert cover[0] > 0.95
+    assert cover[1] < 1e-6
+    assert plane.spacing == pytest.approx(1, abs=0.15)
+
+
+def test_principal_modes_have_the_samples_spread(rng):
+    samples = (rng.normal(size=(4000, 1, 3)) * [5, 2, 0.1] + 7).astype(np.float32)
+    mean, modes = principal_modes(samples, 2, rng)
+    assert_allclose(mean, 7, atol=0.3)
+    assert_allclose(np.abs(modes[:, 0]), [[5, 0, 0], [0, 2, 0]], atol=0.2)
+
+
+def test_the_upright_frame_has_x_left_y_up_z_forward(rng):
+    five = np.array([[-45.0, 35, -6], [45, 35, -6], [0, 0, 24], [-35, -35, -6], [35, -35, -6]])
+    moved = move(random_pose(rng), five)
+    assert_allclose(move(upright_from_five(moved), moved), five, atol=1e-9)
