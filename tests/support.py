@@ -1,7 +1,6 @@
 """Helpers that several test files share."""
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from canthus.datasets.scanner import camera_axes, noisy, single_view
@@ -28,17 +27,16 @@ def camera_view(head, rng, yaw=20, pitch=0, noise_mm=0.5, surface=None):
 
 
 def tissue_share(head, upright_from_index, shape):
-    """A volume that is 1 inside the head and 0 outside, with partial volumes at the skin. It must cut the neck."""
+    """A volume that is 1 inside the head and 0 outside, with partial volumes at the skin."""
     skin = sample_skin(head, np.random.default_rng(0), 1.0)
-    indices = move(np.linalg.inv(upright_from_index), skin.points).round().astype(int)
-    shell = np.zeros(shape, bool)
-    shell[tuple(indices[((indices >= 0) & (indices < shape)).all(axis=1)].T)] = True
-    band = ndimage.binary_dilation(shell, iterations=2)
-    regions = ndimage.label(~band)[0]
-    middle = move(np.linalg.inv(upright_from_index), np.array([0, 40, -75])).round().astype(int)
-    share = (regions == regions[tuple(middle)]).astype(np.float32)
-    centres = move(upright_from_index, np.argwhere(band))
-    nearest = KDTree(skin.points).query(centres, 3)[1]
-    heights_mm = np.einsum("nkd,nkd->n", centres[:, None] - skin.points[nearest], skin.normals[nearest]) / 3
-    share[band] = np.clip(0.5 - heights_mm / 3, 0, 1)
+
+    def heights_mm(indices, every, count):
+        points, normals, centres = skin.points[::every], skin.normals[::every], move(upright_from_index, indices)
+        nearest = KDTree(points).query(centres, count)[1]
+        return np.einsum("...kd,...kd->...", centres[..., None, :] - points[nearest], normals[nearest]) / count
+
+    rough = heights_mm(np.moveaxis(np.indices(shape)[:, ::3, ::3, ::3], 0, -1) + 1, 60, 4)
+    rough = rough[np.ix_(*(np.arange(size) // 3 for size in shape))]
+    share, near = (rough < 0).astype(np.float32), np.abs(rough) < 9
+    share[near] = np.clip(0.5 - heights_mm(np.argwhere(near), 1, 3) / 3, 0, 1)
     return share

@@ -108,13 +108,6 @@ def test_jobs_give_the_same_table(run, study, tmp_path):
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own
 def test_dask_carries_a_batch(study, tmp_path):
-    cluster = {
-        "n_workers": 1,
-        "threads_per_worker": 1,
-        "processes": False,
-        "dashboard_address": None,
-        "protocol": "inproc://",
-    }
-    with Client(**cluster, host="127.0.0.1"), joblib.parallel_config(backend="dask"):
+    with Client(n_workers=1, host="127.0.0.1", dashboard_address=None), joblib.parallel_config(backend="dask"):
         entries = locate_many(study, tmp_path / "results", jobs=-1)
     assert [entry.fields["mm_per_unit"] for entry in entries] == [1, 1000]

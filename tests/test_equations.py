@@ -88,7 +88,7 @@ def test_equation_8_corrects_the_coarse_coordinate(graph):
         expert.refinement[-1].bias[0] = 1
         after = expert(*graph)
     assert_allclose(after.landmarks - before.landmarks, np.tile([0.03, 0, 0], (5, 1)), atol=1e-6)
-    assert (before.landmarks - before.coarse).norm(dim=1).max() < 0.1
+    assert_allclose(before.landmarks, before.coarse + pool_around(before.coarse, graph[0], graph[0])[1], atol=1e-6)
 
 
 def test_equation_9():

@@ -49,10 +49,10 @@ def test_a_profile_view_hides_the_far_side(skin, head):
     assert left_mm < 3 < 20 < right_mm
 
 
-def test_a_mask_replaces_the_skin_of_the_nose_and_not_the_eyes(skin, head, rng):
-    masked = coverings.mask(skin, head, rng)
-    gaps_mm = KDTree(masked.points[masked.is_skin]).query(head.five)[0]
-    assert gaps_mm[:2].max() < 2 < 5 < gaps_mm[2]
+def test_a_mask_replaces_the_skin_of_the_nose_and_not_the_eyes(skin, head):
+    masked = [coverings.mask(skin, head, np.random.default_rng(seed)) for seed in range(9)]
+    gaps_mm = np.median([KDTree(scan.points[scan.is_skin]).query(head.five)[0] for scan in masked], axis=0)
+    assert gaps_mm[:2].max() < 2 < 5 < gaps_mm[2:].min()
 
 
 def test_scenes_are_seeded_and_finite(heads, head):

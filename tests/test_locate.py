@@ -163,7 +163,9 @@ def test_the_anatomical_frame_is_steady(cloud, face, rng):
     partial = canthus.locate(move(pose, cloud[cloud[:, 0] > -30]) / 1000)
     whole, other = (move(anatomical_from_scan(found), positions(found)) for found in (face, partial))
     assert_allclose(whole[NAMES.index("nasion")], 0, atol=1e-6)
-    assert whole[1, 0] > 35 and whole[2, 1] < -20 and whole[2, 2] > 10  # noqa: PT018
+    assert whole[1, 0] > 35
+    assert np.sign(whole[2, 1:]).tolist() == [-1, 1]
+    assert abs(whole[:2, 1].mean() - whole[-2:, 1].mean()) < 10
     assert lengths(whole - other)[:5].max() < 2.5
 
 

@@ -103,7 +103,7 @@ def test_vtk(path, file):
     assert scan.colours[5].tolist() == [200, 10, 255]
     data = path.read_bytes()
     with pytest.raises(InputError, match="truncated"):
-        canthus.read(file(path.name, data[: data.find(b"POLYGONS") - 15]))
+        canthus.read(file(path.name, data[: data.upper().find(b"POINTS") + 30]))
 
 
 def test_gltf_applies_node_transforms_and_reads_buffers_beside_it(tmp_path, rng):

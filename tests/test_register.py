@@ -74,7 +74,7 @@ def test_an_image_that_ends_at_the_nose(head, rng):
 @pytest.mark.parametrize("seed", range(10, 16))
 def test_another_person_is_refused(heads, image, seed):
     rng = np.random.default_rng(seed)
-    assert refused_for(canthus.register(camera_view(draw_person(heads, rng), rng), image), "another person")
+    assert refused_for(canthus.register(camera_view(draw_person(heads, rng), rng), image), "different people")
 
 
 @pytest.mark.parametrize("factor", [0.95, 1.05, 1.15])

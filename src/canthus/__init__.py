@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from canthus.io.marks import read_landmarks
     from canthus.io.read import read
     from canthus.landmarks import Landmark, LandmarkSet
-    from canthus.registration.register import Registration
+    from canthus.reference import Reference
+    from canthus.registration.result import Registration
     from canthus.scan import Scan
 
 
@@ -26,6 +27,7 @@ __all__ = [
     "LandmarkSet",
     "NoFaceError",
     "OutputError",
+    "Reference",
     "Registration",
     "Scan",
     "UsageError",
@@ -42,7 +44,8 @@ _MODULES = {
     "Face": "detection.face",
     "Landmark": "landmarks",
     "LandmarkSet": "landmarks",
-    "Registration": "registration.register",
+    "Reference": "reference",
+    "Registration": "registration.result",
     "Scan": "scan",
     "load_bundle": "detection.bundle",
     "locate": "api",

@@ -1,42 +1,14 @@
 """`locate` and `register`: they take whatever the user has, and hand the work down."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
 
-import numpy as np
-from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
-
-from canthus.detection.bundle import Bundle, load_bundle
 from canthus.detection.face import Face
 from canthus.detection.locate import KnownDistance, Method, locate_in
-from canthus.errors import NoFaceError, UsageError
-from canthus.io.marks import read_landmarks
-from canthus.io.read import read
-from canthus.landmarks import Landmark, LandmarkSet
-from canthus.registration.register import Registration, register_sides
-from canthus.registration.side import Side, clicked_side, located_side, unit_by_landmarks
-from canthus.scan import Scan
-from canthus.units import Units, stated_mm_per_unit
-
-Source = str | os.PathLike[str] | Scan | ArrayLike
-Model = str | os.PathLike[str] | Bundle | None
-Marks = str | os.PathLike[str] | LandmarkSet | Mapping[str, ArrayLike]
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def _as_scan(source: Source, name: str) -> Scan:
-    if isinstance(source, Scan):
-        return source
-    return read(source) if isinstance(source, str | os.PathLike) else Scan.from_points(source, name)
-
-
-def _as_bundle(model: Model) -> Bundle:
-    return model if isinstance(model, Bundle) else load_bundle(model)
+from canthus.registration.register import register_sides
+from canthus.registration.result import Registration
+from canthus.sources import Marks, Model, SideRequest, Source, as_bundle, as_scan, one_thread
+from canthus.units import Units
 
 
 def locate(
@@ -63,56 +35,9 @@ def locate(
         NoFaceError: The surface holds no face.
         InputError: The source or the model cannot be read.
     """
-    scan, bundle = _as_scan(source, "array"), _as_bundle(model)
-    # The matrices are small: more threads only slow them, and would make the answer depend on the machine.
-    with _thread_pools().limit(limits=1):
+    scan, bundle = as_scan(source), as_bundle(model)
+    with one_thread():
         return locate_in(scan, units, bundle, method, face, KnownDistance(*known_distance) if known_distance else None)
-
-
-@dataclass(frozen=True)
-class _Request:
-    role: str
-    source: Scan | Face
-    units: Units
-    marks: LandmarkSet | None
-
-    def side(self, bundle: Bundle) -> Side:
-        scan = self.source.scan if isinstance(self.source, Face) else self.source
-        if self.marks is not None:
-            marks = self.marks.in_space(scan.space)
-            return clicked_side(scan, marks, self._clicked_mm_per_unit(scan, marks, bundle))
-        if isinstance(self.source, Face):
-            if self.source.bundle.sha256 != bundle.sha256:
-                raise UsageError(f"the {self.role} face was located with another model; pass that one as `model`")
-            return located_side(self.source)
-        try:
-            face = locate_in(scan, self.units, bundle)
-        except NoFaceError as error:
-            raise error.on_side(self.role) from None
-        if face.faces_in_scan > 1:
-            raise UsageError(
-                f"{scan.name}: the {self.role} scan holds {face.faces_in_scan} faces; choose one by number"
-            )
-        return located_side(face)
-
-    def _clicked_mm_per_unit(self, scan: Scan, marks: LandmarkSet, bundle: Bundle) -> float:
-        mm_per_unit = (
-            stated_mm_per_unit(self.units) or scan.mm_per_unit or unit_by_landmarks(scan, marks, bundle.face_model)
-        )
-        if mm_per_unit is None:
-            raise UsageError(f"{scan.name}: the {self.role} landmarks do not show its unit; give its units")
-        return mm_per_unit
-
-
-def _as_marks(marks: Marks | None) -> LandmarkSet | None:
-    if marks is None or isinstance(marks, LandmarkSet):
-        return marks
-    if isinstance(marks, str | os.PathLike):
-        return read_landmarks(marks)
-    positions = Scan.from_points(np.array(list(marks.values())), "landmarks").points
-    if not np.isfinite(positions).all():
-        raise UsageError("landmarks must be finite; leave out any that are missing")
-    return LandmarkSet({name: Landmark(position, True) for name, position in zip(marks, positions, strict=True)})
 
 
 def register(
@@ -142,16 +67,11 @@ def register(
     Raises:
         NoFaceError: A side, which the message names, has no face and no landmarks.
     """
-    bundle = _as_bundle(model)
-    requests = [
-        _Request(
-            role, source if isinstance(source, Face) else _as_scan(source, "array"), own or units, _as_marks(marks)
-        )
-        for role, source, own, marks in (
-            ("moving", moving, moving_units, moving_landmarks),
-            ("fixed", fixed, fixed_units, fixed_landmarks),
-        )
-    ]
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(2) as pool:
+    bundle = as_bundle(model)
+    requests = (
+        SideRequest.of("moving", moving, moving_units or units, moving_landmarks),
+        SideRequest.of("fixed", fixed, fixed_units or units, fixed_landmarks),
+    )
+    with one_thread(), ThreadPoolExecutor(2) as pool:
         moving_side, fixed_side = pool.map(lambda request: request.side(bundle), requests)
-        return register_sides(moving_side, fixed_side, [exclude] if isinstance(exclude, str) else exclude)
+        return register_sides(moving_side, fixed_side, exclude)

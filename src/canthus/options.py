@@ -7,6 +7,7 @@ from canthus.api import locate
 from canthus.detection.bundle import Bundle
 from canthus.detection.face import Face
 from canthus.detection.locate import Method
+from canthus.detection.runtime import Device
 from canthus.io.read import FORMATS, read, suffix_of
 from canthus.scan import Scan
 from canthus.units import Units
@@ -24,6 +25,7 @@ class LocateOptions:
     intrinsics: Path | tuple[float, float, float, float] | None = None
     depth_scale_mm: float | None = None
     model: Path | None = None
+    device: Device = "cpu"
 
     def read(self, path: Path) -> Scan:
         return read(path, series=self.series, intrinsics=self.intrinsics, depth_scale_mm=self.depth_scale_mm)

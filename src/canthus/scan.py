@@ -41,7 +41,7 @@ class Scan:
     def __post_init__(self) -> None:
         if self.points.ndim != 2 or self.points.shape[1] != 3:
             raise InputError(f"{self.name}: expected points of shape (N, 3), not {self.points.shape}")
-        if not np.isfinite(self.points).all(axis=1).any():
+        if not any(np.isfinite(points).all(axis=1).any() for points in (self.points[::100], self.points)):
             raise InputError(f"{self.name}: holds no {'finite ' if len(self.points) else ''}points")
         if self.triangles is not None and not ((self.triangles >= 0) & (self.triangles < len(self.points))).all():
             raise InputError(f"{self.name}: a face refers to a vertex that is not there; the file may be truncated")

@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 from canthus.batch.entry import Entry
 from canthus.batch.store import Store
 from canthus.detection.bundle import Bundle, load_bundle
+from canthus.detection.runtime import Device
 from canthus.errors import CanthusError, NoFaceError, one_line
 from canthus.options import LocateOptions
 from canthus.report.picture import front_and_side, png_bytes
@@ -23,9 +24,9 @@ from canthus.version import __version__
 
 
 @lru_cache(maxsize=1)
-def _bundle(folder: Path | None, _sha256: str) -> Bundle:
+def _bundle(folder: Path | None, device: Device, _sha256: str) -> Bundle:
     """Once for each worker. The hash is in the key because a worker can outlive a retrained bundle."""
-    return load_bundle(folder)
+    return load_bundle(folder, device)
 
 
 def _thumbnail(view: View) -> bytes:
@@ -37,7 +38,7 @@ def _outcome(path: Path, options: LocateOptions, weights_sha256: str) -> Entry:
     try:
         try:
             scan = options.read(path)
-            face = options.locate(scan, _bundle(options.model, weights_sha256))
+            face = options.locate(scan, _bundle(options.model, options.device, weights_sha256))
         except NoFaceError as error:
             mm_per_unit = stated_mm_per_unit(options.units) or (scan and scan.mm_per_unit)
             known = {"mm_per_unit": mm_per_unit, "space": scan and scan.space} if mm_per_unit else {}
@@ -69,7 +70,7 @@ def locate_many(
 ) -> list[Entry]:
     """Locate each scan that has no current result in the folder `results`, and return all, in their order."""
     options = options or LocateOptions()
-    weights_sha256, store = load_bundle(options.model).sha256, Store(results)
+    weights_sha256, store = load_bundle(options.model, options.device).sha256, Store(results)
     pending = {}
     for path in scans:
         if store.is_current(path, fingerprint := _fingerprint(path, options, weights_sha256)):

@@ -17,7 +17,7 @@ _COLUMNS = ("scan", "status", "notes", "mm_per_unit", "outer_canthal_mm", "landm
 
 def is_our_table(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(100).startswith(",".join(_COLUMNS).encode())
+        return file.read(100).startswith((",".join(_COLUMNS).encode(), b"frame,trusted,reasons,"))
 
 
 def doubtful_first(entries: Sequence[Entry]) -> list[Entry]:
@@ -42,7 +42,7 @@ def _csv(entries: Sequence[Entry]) -> str:
             ]
         )
         for mark in map(landmarks.get, names):
-            radius_mm = mark and mark.radius95_mm and round(mark.radius95_mm, 2)
+            radius_mm = round(mark.radius95_mm, 2) if mark and mark.radius95_mm else None
             rows[-1] += [*mark.position.round(4).tolist(), status(mark), radius_mm] if mark else [None] * len(parts)
     return csv_text(rows)
 

@@ -4,13 +4,22 @@ import sys
 
 import typer
 
-from canthus.cli import align, apply, coreg, demo, locate, register, train
+from canthus.cli import align, apply, coreg, demo, locate, register, track, train
 from canthus.cli.terminal import Status, complain
 from canthus.errors import CanthusError, NoFaceError, UsageError
 from canthus.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in (demo.demo, locate.locate, register.register, apply.apply, align.align, coreg.coreg, train.train):
+for _command in (
+    demo.demo,
+    locate.locate,
+    register.register,
+    track.track,
+    apply.apply,
+    align.align,
+    coreg.coreg,
+    train.train,
+):
     app.command()(_command)
 
 

@@ -40,13 +40,16 @@ def locate(
         Path | None, typer.Option(metavar="DIR", help="Where a batch keeps each scan's files. [default: OUTPUT-scans]")
     ] = None,
     model: shared.ModelOption = None,
+    device: shared.DeviceOption = "cpu",
 ) -> None:
     """Find the landmarks of one scan, or of many."""
     from canthus.batch.discover import discover, is_one_dicom_study
     from canthus.options import LocateOptions
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
-    options = LocateOptions(shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model)
+    options = LocateOptions(
+        shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device
+    )
     found = discover(scans, camera is not None)
     if not found:
         raise InputError(f"{scans[0]}: holds no scans")
@@ -65,7 +68,7 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, t
 
     formats = checked(output, (*SUFFIXES, ".fif", ".ply", *REPORTS), options.files_of(path))
     with working("Locating"):
-        bundle, scan = load_bundle(options.model), options.read(path)
+        bundle, scan = load_bundle(options.model, options.device), options.read(path)
     try:
         with working("Locating"):
             face = options.locate(scan, bundle)

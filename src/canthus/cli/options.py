@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 import typer
 
@@ -10,6 +10,7 @@ from canthus.units import Units, stated_mm_per_unit
 
 UNITS_HELP = "mm, cm, m, in, or millimetres per unit. 'auto' tells from the face's size; 'unknown' estimates a scale."
 DISTANCE_HELP = "Fix an unscaled scan's scale by a measured distance."
+_REGIONS = "Leave a region out of the fit; may repeat: left, right, upper, lower, LANDMARK:MM or X,Y,Z:MM."
 
 UnitsOption = Annotated[str, typer.Option("--units", metavar="UNIT", help=UNITS_HELP)]
 DistanceOption = Annotated[str | None, typer.Option("--distance", metavar="LANDMARK,LANDMARK,MM", help=DISTANCE_HELP)]
@@ -21,7 +22,11 @@ IntrinsicsOption = Annotated[
 DepthScaleOption = Annotated[
     float | None, typer.Option("--depth-scale", metavar="MM", help="Millimetres in one step of a depth image.")
 ]
+SideUnitsOption = Annotated[str | None, typer.Option(metavar="UNIT", help="As --units, for this side.")]
+SideLandmarksOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own landmarks for this side.")]
+ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="REGION", help=_REGIONS)]
 ModelOption = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="Your own model bundle.")]
+DeviceOption = Annotated[Literal["cpu", "cuda"], typer.Option("--device", help="Where the networks run.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Use a registration even though it is not trusted.")]
 InferredOption = Annotated[
     bool, typer.Option("--tps-inferred", help="Write inferred landmarks to .tps, which cannot mark them.")

@@ -16,14 +16,11 @@ if TYPE_CHECKING:
     from canthus.detection.bundle import Bundle
     from canthus.detection.face import Face
     from canthus.options import LocateOptions
-    from canthus.registration.register import Registration
+    from canthus.registration.result import Registration
     from canthus.scan import Scan
 
 _FORMATS = ".json .txt .tfm for the transform, .ply .obj .stl .vtk .glb .npy .xyz .csv for the moved scan, .html .png."
-_REGIONS = "Leave a region out of the fit; may repeat: left, right, upper, lower, LANDMARK:MM or X,Y,Z:MM."
 
-_SideUnits = Annotated[str | None, typer.Option(metavar="UNIT", help="As --units, for this side.")]
-_SideLandmarks = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own landmarks for this side.")]
 _SideDistance = Annotated[str | None, typer.Option(metavar="LANDMARK,LANDMARK,MM", help=shared.DISTANCE_HELP)]
 _SideFace = Annotated[int | None, typer.Option(min=1, help="Which of several faces on this side.")]
 _SideSeries = Annotated[int | None, typer.Option(min=1, help="As --series, for this side.")]
@@ -33,16 +30,16 @@ def register(
     moving: Annotated[Path, typer.Argument(metavar="MOVING", help="The scan to move.")],
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan to put it on.")],
     output: Annotated[list[Path] | None, shared.outputs_option(_FORMATS)] = None,
-    exclude: Annotated[list[str] | None, typer.Option(metavar="REGION", help=_REGIONS)] = None,
+    exclude: shared.ExcludeOption = None,
     target: Annotated[
         list[str] | None, typer.Option(metavar="X,Y,Z", help="Bound the error at this point of FIXED; may repeat.")
     ] = None,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
-    moving_units: _SideUnits = None,
-    fixed_units: _SideUnits = None,
-    moving_landmarks: _SideLandmarks = None,
-    fixed_landmarks: _SideLandmarks = None,
+    moving_units: shared.SideUnitsOption = None,
+    fixed_units: shared.SideUnitsOption = None,
+    moving_landmarks: shared.SideLandmarksOption = None,
+    fixed_landmarks: shared.SideLandmarksOption = None,
     moving_distance: _SideDistance = None,
     fixed_distance: _SideDistance = None,
     moving_face: _SideFace = None,
@@ -53,6 +50,7 @@ def register(
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     model: shared.ModelOption = None,
+    device: shared.DeviceOption = "cpu",
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
     from canthus import api
@@ -78,7 +76,7 @@ def register(
     targets = [shared.parse_numbers(text, "X,Y,Z") for text in target or ()]
     inputs = [*both.files_of(moving), *both.files_of(fixed), moving_landmarks, fixed_landmarks]
     formats = checked(output, (".json", ".txt", ".tfm", *SCAN_WRITERS, *REPORTS), inputs)
-    bundle = load_bundle(model)
+    bundle = load_bundle(model, device)
     with working("Reading"):
         scans = {"moving": moving_options.read(moving), "fixed": fixed_options.read(fixed)}
     try:

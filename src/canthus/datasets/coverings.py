@@ -17,7 +17,8 @@ def _tufts(rng: Generator, points: Floats, thickness_mm: float) -> Floats:
     """(N, 1) uneven thickness, in strands that run downward."""
     strands = smooth_noise(rng, points * [1, 0.4, 1], log_uniform(rng, 3, 14), waves=12)
     fuzz = rng.normal(0, rng.uniform(0, 1.2), (len(points), 1))
-    return np.maximum(thickness_mm + strands * rng.uniform(0.1, 0.3) * thickness_mm**0.8 + fuzz, 0)
+    tufts: Floats = np.maximum(thickness_mm + strands * rng.uniform(0.1, 0.3) * thickness_mm**0.8 + fuzz, 0)
+    return tufts
 
 
 def hair(surface: Surface, head: Head, rng: Generator) -> Surface:

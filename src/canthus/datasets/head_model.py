@@ -8,10 +8,10 @@ from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from canthus.arrays import Floats, Indices, Mask
 from canthus.errors import InputError, one_line
+from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import move
 from canthus.landmarks import FIVE, NAMES, upright_from_five
@@ -111,5 +111,5 @@ def read_npz(path: Path) -> HeadModel:
 def _five_of_makehuman(named: dict[str, int], neutral: Floats) -> dict[str, int]:
     """MakeHuman marks no nasolabial point, so take the skin beside each mouth corner. Good enough for the finder."""
     beside_mouth = neutral[[named["mouth_corner_R"], named["mouth_corner_L"]]] + [[-10, 0, -3], [10, 0, -3]]
-    folds = KDTree(neutral).query(beside_mouth)[1]
+    folds = Cloud(neutral).nearest(beside_mouth)[1]
     return dict(zip(FIVE, [named["eye_outer_R"], named["eye_outer_L"], named["nose_tip"], *folds], strict=True))

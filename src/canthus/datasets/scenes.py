@@ -83,8 +83,9 @@ def faceless_scan(model: HeadModel, rng: Generator, spacing_mm: float) -> Surfac
         surface = Surface.foreign(rng.uniform(-80, 80, (int(log_uniform(rng, 1000, 10_000)), 3)))
     elif kind == "back":
         head = draw_person(model, rng)
-        surface = coverings.hair(sample_skin(head, rng, spacing_mm), head, rng) if rng.random() < 0.5 else None
-        surface = surface or sample_skin(head, rng, spacing_mm)
+        has_hair = rng.random() < 0.5
+        surface = sample_skin(head, rng, spacing_mm)
+        surface = coverings.hair(surface, head, rng) if has_hair else surface
         surface = surface.where(surface.points[:, 2] < rng.uniform(-125, -100) * head.size)
     else:
         scale = log_uniform(rng, 0.25, 0.47) if rng.random() < 0.5 else log_uniform(rng, 1.9, 3)

@@ -13,9 +13,9 @@ from msgspec import Struct
 from canthus.detection.face_model import FaceModel
 from canthus.detection.fusion import FusionSettings
 from canthus.detection.radii import RadiusModel
-from canthus.detection.runtime import Network
+from canthus.detection.runtime import Device, Network, prepare_device
 from canthus.detection.settings import GraphSettings, PatchSettings
-from canthus.errors import BundleError, one_line
+from canthus.errors import BundleError, CanthusError, one_line
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -50,17 +50,18 @@ class Bundle:
     face_model: FaceModel
 
 
-def load_bundle(folder: str | os.PathLike[str] | None = None) -> Bundle:
-    """Open and verify a bundle; by default the one shipped in the package."""
-    return _shipped_bundle() if folder is None else _open(Path(folder))
+def load_bundle(folder: str | os.PathLike[str] | None = None, device: Device = "cpu") -> Bundle:
+    """Open and verify a bundle; by default the one shipped in the package. `device` runs its networks."""
+    prepare_device(device)
+    return _shipped_bundle(device) if folder is None else _open(Path(folder), device)
 
 
 @cache
-def _shipped_bundle() -> Bundle:
-    return _open(SHIPPED_BUNDLE)
+def _shipped_bundle(device: Device) -> Bundle:
+    return _open(SHIPPED_BUNDLE, device)
 
 
-def _open(folder: Path) -> Bundle:
+def _open(folder: Path, device: Device) -> Bundle:
     path = folder / MANIFEST
     try:
         text = path.read_bytes()
@@ -73,8 +74,8 @@ def _open(folder: Path) -> Bundle:
             data = path.read_bytes()
             if hashlib.sha256(data).hexdigest() != manifest.sha256.get(name):
                 raise BundleError(f"{path}: damaged model bundle: the file does not match its hash in {MANIFEST}")
-            parts.append(FaceModel.from_bytes(data) if name == FACE_MODEL else Network(data))
-    except BundleError:
+            parts.append(FaceModel.from_bytes(data) if name == FACE_MODEL else Network(data, device))
+    except CanthusError:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise BundleError(f"{path}: missing or damaged model bundle: {one_line(error)}") from error

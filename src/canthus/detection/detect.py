@@ -1,5 +1,6 @@
 """From a cloud in millimetres to the faces in it: find, ask the experts, fuse, fit, and verify."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from canthus.arrays import Floats, Mask
 from canthus.detection.bundle import Bundle
 from canthus.detection.experts import ExpertPass, run_experts
 from canthus.detection.finder import Candidate
-from canthus.detection.fit import Fit, fit_face
+from canthus.detection.fit import FULL, Fit, Step, fit_face
 from canthus.detection.fusion import fuse
 from canthus.detection.radii import radius_features
 from canthus.detection.skin import SkinCloud, skin_cloud
@@ -20,6 +21,7 @@ _LEAST_SUPPORT = 18.0
 _SUPPORT_PER_MISFIT_MM = 45.0
 _FURTHER_FACE_SUPPORT = 35.0
 _RIVAL_SUPPORT_SHARE = 0.5
+_HEAD_REACH_MM = 200.0
 _SAME_HEAD_MM = 130.0
 _LEAST_CORE_AREA_MM2 = 1000.0
 
@@ -65,19 +67,22 @@ class Detection:
         return observed
 
 
-def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle) -> Detection | None:
+def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, steps: Sequence[Step] = FULL) -> Detection | None:
     """Take a candidate pose through the experts and the fit."""
+    points_mm = points_mm[lengths(points_mm - invert(candidate.upright_from_cloud)[:3, 3]) < _HEAD_REACH_MM]
     if (experts := run_experts(points_mm, candidate.upright_from_cloud, bundle)) is None:
         return None
     model, cloud = bundle.face_model, skin_cloud(points_mm, experts)
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)
-    fit = fit_face(model, cloud, five_mm, experts.predictions.visibility)
+    fit = fit_face(model, cloud, five_mm, experts.predictions.visibility, steps)
     core_mm2 = model.vertex_area_mm2 * model.is_core * fit.support
-    misfit_mm = np.sqrt(core_mm2 @ fit.misfit_mm**2 / max(core_mm2.sum(), 1))
+    misfit_mm = float(np.sqrt(core_mm2 @ fit.misfit_mm**2 / max(core_mm2.sum(), 1)))
     return Detection(candidate.support, experts, five_mm, cloud, fit, core_mm2.sum(), misfit_mm)
 
 
-def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle) -> list[Detection]:
+def detect(
+    points_mm: Floats, candidates: list[Candidate], bundle: Bundle, steps: Sequence[Step] = FULL
+) -> list[Detection]:
     """The candidates that prove to be faces, one for each head, the best supported first."""
     faces: list[Detection] = []
     for candidate in candidates:
@@ -85,7 +90,7 @@ def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle) -> li
         least_support = _FURTHER_FACE_SUPPORT if faces and not rivals else _LEAST_SUPPORT
         if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
             continue
-        found = examine(points_mm, candidate, bundle)
+        found = examine(points_mm, candidate, bundle, steps)
         if found and found.is_face and all(found.merit > face.merit for face in rivals):
             faces = [face for face in faces if face not in rivals] + [found]
     return sorted(faces, key=lambda face: -face.support)

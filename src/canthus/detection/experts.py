@@ -9,8 +9,10 @@ from canthus.arrays import Floats
 from canthus.detection.bundle import Bundle
 from canthus.detection.fusion import Predictions
 from canthus.detection.graphs import face_graph
-from canthus.geometry.rigid import move
+from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import upright_from_five
+
+_STRAIGHT_ENOUGH_MM = 7.0
 
 
 class ExpertPass(NamedTuple):
@@ -23,18 +25,21 @@ class ExpertPass(NamedTuple):
     """The chance that each of those points is bare skin."""
 
 
-def run_experts(points_mm: Floats, upright_from_cloud: Floats, bundle: Bundle) -> ExpertPass | None:
-    """Straighten the face on the Occlusion expert's landmarks, then ask both. None if the crop is nearly empty."""
+def run_experts(
+    points_mm: Floats, upright_from_cloud: Floats, bundle: Bundle, *, may_straighten: bool = True
+) -> ExpertPass | None:
+    """Ask both experts. None if the crop is nearly empty.
+
+    If the Occlusion expert finds the pose farther off than it was trained on, it looks again, straightened.
+    """
     settings = bundle.manifest.graphs
     if (graph := face_graph(move(upright_from_cloud, points_mm), settings)) is None:
         return None
-    first_guess_mm = bundle.occlusion(*graph)[0].astype(float) * settings.unit_mm
-    upright_from_cloud = upright_from_five(first_guess_mm) @ upright_from_cloud
-    if (graph := face_graph(move(upright_from_cloud, points_mm), settings)) is None:
-        return None
     occlusion, visibility_logits, log_variances, skin_logits = (out.astype(float) for out in bundle.occlusion(*graph))
-    clean = bundle.clean(*graph)[0].astype(float)
-    predictions = Predictions(
-        clean * settings.unit_mm, occlusion * settings.unit_mm, expit(visibility_logits), np.exp(log_variances / 2)
-    )
+    five_mm = occlusion * settings.unit_mm
+    straighter = upright_from_five(five_mm)
+    if may_straighten and lengths(move(straighter, five_mm) - five_mm).mean() > _STRAIGHT_ENOUGH_MM:
+        return run_experts(points_mm, straighter @ upright_from_cloud, bundle, may_straighten=False)
+    clean_mm = bundle.clean(*graph)[0].astype(float) * settings.unit_mm
+    predictions = Predictions(clean_mm, five_mm, expit(visibility_logits), np.exp(log_variances / 2))
     return ExpertPass(upright_from_cloud, predictions, graph.points * settings.unit_mm, expit(skin_logits))

@@ -101,5 +101,7 @@ class Face:
             + ("" if mark.observed else "  inferred")
             for name, mark in self.landmarks.items()
         ]
-        heading = f"Face in {self.scan.name}: {self.mm_per_unit:.4g} mm a unit, outer canthi {self.outer_canthal_mm:.1f} mm apart"
+        heading = (
+            f"{self.scan.name}: {self.mm_per_unit:.4g} mm a unit, outer canthi {self.outer_canthal_mm:.1f} mm apart"
+        )
         return "\n".join([heading, *rows, *self.notes])

@@ -35,8 +35,13 @@ class FaceModel:
 
     @cached_property
     def basis(self) -> Floats:
-        """(V, 3, K + E)"""
-        return np.ascontiguousarray(np.concatenate([self.identity, self.expression]).transpose(1, 2, 0), np.float32)
+        """(E + K, 3, V): expressions, then identity modes from the largest, so any leading part is a model."""
+        return np.ascontiguousarray(np.concatenate([self.expression, self.identity]).swapaxes(1, 2), np.float32)
+
+    @cached_property
+    def expression_by_vertex(self) -> Floats:
+        """(V, 3, E)"""
+        return np.ascontiguousarray(self.expression.transpose(1, 2, 0), np.float32)
 
     @cached_property
     def mobility_mm(self) -> Floats:
@@ -47,7 +52,8 @@ class FaceModel:
     @cached_property
     def rigidity(self) -> Floats:
         """(V,): near 1 on the forehead and the bridge of the nose, and a few per cent on the lips and jaw."""
-        return 1 / (1 + (self.mobility_mm / _HALF_RIGID_MOBILITY_MM) ** 2)
+        rigidity: Floats = 1 / (1 + (self.mobility_mm / _HALF_RIGID_MOBILITY_MM) ** 2)
+        return rigidity
 
     @cached_property
     def smoothing(self) -> csr_array:
@@ -76,8 +82,9 @@ class FaceModel:
         return float(np.sqrt(own / mean))
 
     def shape(self, weights: Floats) -> Floats:
-        offsets = self.basis.reshape(-1, len(weights)) @ weights.astype(np.float32)
-        return self.mean + offsets.reshape(-1, 3)
+        """The vertices for weights on the leading part of the basis."""
+        offsets = weights.astype(np.float32) @ self.basis[: len(weights)].reshape(len(weights), -1)
+        return np.add(self.mean, offsets.reshape(3, -1).T, dtype=float)
 
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **{field.name: getattr(self, field.name) for field in fields(self)})

@@ -10,20 +10,25 @@ from canthus.arrays import Floats
 from canthus.detection.bundle import Bundle
 from canthus.detection.patches import describe, turned_axes, turned_maps
 from canthus.errors import UsageError
-from canthus.geometry.rigid import lengths, move, normalised, procrustes, rigid
-from canthus.geometry.sampling import voxel_means, voxel_representatives
+from canthus.geometry.rigid import lengths, normalised, procrustes, rigid
+from canthus.geometry.sampling import grid_cells, voxel_means, voxel_representatives
 
+_SEED_SPACING_MM = 17.0
+_SUPPORT_PER_SEED = (_SEED_SPACING_MM / 14) ** 2  # support counts patches of 14 mm square, however seeds are spaced
+_TURN_STEP = 2  # the network is trained to accept a turn that is up to a sector off
 _SEEDS_AT_ONCE = 128
-_FEW_SEEDS = 400  # with more, a sparser pass first picks the places worth a close look
-_SPARSE_SPACING_FACTOR = 2.4
-_PROMISING_PLACES = 40
-_PROMISING_REACH_MM = 70.0
+_FEW_SEEDS = 260  # with more, scouts first pick the places worth a close look
+_SCOUT_SPACING_MM = 42.0
+_FEWEST_SCOUT_VOXELS = 20
+_PROMISING_SCOUTS = 40
+_PROMISING_SPREAD_MM = 16.0  # a scout's own estimate of its error, over its confidence
+_PROMISING_REACH_MM = 45.0
 _FLAT_HEIGHT = 0.08
 _FEWEST_CELLS = 12
 _LEAST_CONFIDENCE = 0.1
-_HYPOTHESES = 64
+_HYPOTHESES = 48
 _CANDIDATES = 8
-_NEGLIGIBLE_SUPPORT = 8.0
+_NEGLIGIBLE_SUPPORT = 10.0
 
 
 class Candidate(NamedTuple):
@@ -42,25 +47,33 @@ class Votes(NamedTuple):
     """(S, 3, 3): upright from cloud."""
 
     def agreement(self, upright_from_cloud: Floats, slack_mm: float) -> Floats:
-        """Each vote's confidence, discounted as its position and its direction stray from the pose."""
-        misses = lengths(move(upright_from_cloud, self.seeds) - self.positions_mm) / (slack_mm + 0.5 * self.spread_mm)
-        cosines = (self.rotations.reshape(-1, 9) @ upright_from_cloud[:3, :3].ravel() - 1) / 2
+        """Each vote's confidence, discounted as its position and direction stray from each (..., 4, 4) pose."""
+        turns, shifts = upright_from_cloud[..., :3, :3], upright_from_cloud[..., None, :3, 3]
+        misses = lengths(self.seeds @ turns.swapaxes(-1, -2) + shifts - self.positions_mm) / (
+            slack_mm + self.spread_mm / 2
+        )
+        cosines = (turns.reshape(*turns.shape[:-2], 9) @ self.rotations.reshape(-1, 9).T - 1) / 2
         agreement: Floats = self.confidence * np.exp(-0.5 * misses**2 + 6 * (cosines - 1))
         return agreement
 
 
 def find_candidates(points_mm: Floats, bundle: Bundle) -> list[Candidate]:
     """Poses that might be faces, the best supported first."""
-    settings = bundle.manifest.patches
-    cloud = KDTree(voxel_means(points_mm, settings.voxel_mm), balanced_tree=False)
-    seeds = cloud.data[voxel_representatives(cloud.data, settings.seed_spacing_mm)]
-    if len(seeds) > _FEW_SEEDS:
-        scouts = _vote(
-            cloud, seeds[voxel_representatives(seeds, _SPARSE_SPACING_FACTOR * settings.seed_spacing_mm)], bundle
+    voxels = voxel_means(points_mm, bundle.manifest.patches.voxel_mm)
+    cloud = KDTree(voxels, leafsize=32, balanced_tree=False, compact_nodes=False)
+    if grid_cells(voxels, _SEED_SPACING_MM).max() > _FEW_SEEDS:
+        # Most of a room is too far, and so too sparse, to show a face.
+        is_dense = np.bincount(grid_cells(voxels, _SCOUT_SPACING_MM)) >= _FEWEST_SCOUT_VOXELS
+        scouts = _vote(cloud, voxels[voxel_representatives(voxels, _SCOUT_SPACING_MM)[is_dense]], bundle)
+        doubts_mm = scouts.spread_mm / scouts.confidence
+        surest = np.argsort(doubts_mm)[:_PROMISING_SCOUTS]
+        promising = KDTree(
+            scouts.seeds[surest[(doubts_mm[surest] < _PROMISING_SPREAD_MM) | (np.arange(len(surest)) < 6)]]
         )
-        promising = scouts.seeds[np.argsort(scouts.spread_mm / scouts.confidence)[:_PROMISING_PLACES]]
-        seeds = seeds[KDTree(promising).query(seeds)[0] < _PROMISING_REACH_MM]
-    return consensus(_vote(cloud, seeds, bundle))
+        voxels = voxels[np.isfinite(promising.query(voxels, distance_upper_bound=_PROMISING_REACH_MM)[0])]
+    if not len(voxels):
+        return []
+    return consensus(_vote(cloud, voxels[voxel_representatives(voxels, _SEED_SPACING_MM)], bundle))
 
 
 def _vote(cloud: KDTree, seeds: Floats, bundle: Bundle) -> Votes:
@@ -74,10 +87,10 @@ def _vote(cloud: KDTree, seeds: Floats, bundle: Bundle) -> Votes:
         shaped = np.flatnonzero((cells >= _FEWEST_CELLS) & (relief > _FLAT_HEIGHT))
         if not len(shaped):
             continue
-        turns = np.tile(np.arange(2 * settings.sectors), (len(shaped), 1))
+        turns = np.tile(np.arange(0, 2 * settings.sectors, _TURN_STEP), (len(shaped), 1))
         logits, *outputs = bundle.finder(turned_maps(patches.maps[shaped], turns).reshape(turns.size, -1))
-        best_turns = logits.reshape(turns.shape).argmax(axis=1)
-        rows = np.arange(len(shaped)) * turns.shape[1] + best_turns
+        rows = np.arange(len(shaped)) * turns.shape[1] + logits.reshape(turns.shape).argmax(axis=1)
+        best_turns = turns.ravel()[rows]
         positions_mm, spread_mm, directions = (output[rows] for output in outputs)
         up, forward = (directions @ turned_axes(patches.axes[shaped], best_turns, settings.sectors)).swapaxes(0, 1)
         left, forward = normalised(np.cross(up, forward)), normalised(forward)
@@ -90,16 +103,16 @@ def _vote(cloud: KDTree, seeds: Floats, bundle: Bundle) -> Votes:
 def consensus(votes: Votes) -> list[Candidate]:
     """Take the pose that most votes agree with, refine it, set those votes aside, and repeat."""
     candidates: list[Candidate] = []
-    while votes.confidence.sum() >= _NEGLIGIBLE_SUPPORT and len(candidates) < _CANDIDATES:
+    while _SUPPORT_PER_SEED * votes.confidence.sum() >= _NEGLIGIBLE_SUPPORT and len(candidates) < _CANDIDATES:
         surest = np.argsort(votes.spread_mm / votes.confidence)[:_HYPOTHESES]
         poses = [rigid(votes.rotations[i], votes.positions_mm[i] - votes.rotations[i] @ votes.seeds[i]) for i in surest]
-        pose = max(poses, key=lambda pose: float(votes.agreement(pose, 14.0).sum()))
+        pose = poses[votes.agreement(np.array(poses), 14.0).sum(axis=1).argmax()]
         try:
-            for slack_mm in (14.0, 10.0, 7.0, 7.0):
+            for slack_mm in (14.0, 9.0, 7.0):
                 pose = procrustes(votes.seeds, votes.positions_mm, votes.agreement(pose, slack_mm) / votes.spread_mm**2)
         except UsageError:
             break
-        candidates.append(Candidate(pose, float(votes.agreement(pose, 7.0).sum())))
+        candidates.append(Candidate(pose, _SUPPORT_PER_SEED * float(votes.agreement(pose, 7.0).sum())))
         unexplained = votes.agreement(pose, 14.0) < 0.1 * votes.confidence
         if unexplained.all() or candidates[-1].support < _NEGLIGIBLE_SUPPORT:
             break

@@ -1,10 +1,11 @@
-"""Fit the face model to a scan: robust Gauss-Newton on pose, identity and expression."""
+"""Fit the face model to a scan: robust Gauss-Newton on pose, expression and identity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from canthus.arrays import Floats
 from canthus.detection.face_model import FaceModel
@@ -12,30 +13,35 @@ from canthus.detection.heights import skin_heights
 from canthus.detection.priors import expression_spread, geman_mcclure, robust_spread, sparse_expression_spread
 from canthus.detection.skin import SkinCloud
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.rigid import from_twist, invert, move
+from canthus.geometry.rigid import cross, from_twist, invert, move
 
 _POSE_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and millimetres: no real prior, but never singular
-_LANDMARK_SPREAD_MM = (3.0, 8.0)  # of the experts' visible and missing landmarks
-_LEAST_NOISE_MM = 0.19
-_CREASE_DOUBT = 3.3  # on a vertex's own sampling error, which is large in creases
-
-_OUTLIER_NOISES = 2.0
+_LANDMARK_SPREAD_MM = (6.0, 2.5)  # of the experts' missing and visible landmarks
+_LEAST_NOISE_MM = 0.16
+_CREASE_DOUBT = 3.1  # on a vertex's own sampling error, which is large in creases
+_OUTLIER_NOISES = 2.2
 _DETAIL_SCALES_MM = (4.0, 2.0)
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     vertex_share: float
+    identity_modes: int
     least_noise_mm: float
-    is_sparse: bool
+    is_sparse: bool = True
 
 
-# Coarse to fine: the first steps see few vertices and believe them little.
-_STEPS = (
-    _Step(0.0, np.inf, False),
-    *(_Step(0.3, noise_mm, False) for noise_mm in (3.0, 2.0, 1.4, 1.0)),
-    *(_Step(0.6, noise_mm, True) for noise_mm in (0.8, 0.6)),
-    *(_Step(1.0, 0.0, True) for _ in range(4)),
+_ALL = 10_000
+# Coarse to fine: the first steps see few vertices and modes, and believe the scan little.
+QUICK = (
+    Step(0.0, 30, np.inf, is_sparse=False),
+    Step(0.2, 30, 3.0, is_sparse=False),
+    Step(0.2, 50, 2.0, is_sparse=False),
+    Step(0.3, 80, 1.3, is_sparse=False),
+    Step(0.5, 130, 0.8),
+    Step(0.5, 130, 0.55),
 )
+"""Enough for a registration, which needs the face's regions and rough identity but no fine landmark."""
+FULL = (*QUICK, Step(0.6, 250, 0.4), *[Step(1.0, _ALL, 0.0)] * 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +49,12 @@ class Fit:
     """Positions are in the frame of the cloud that was fitted."""
 
     cloud_from_model: Floats
-    weights: Floats
-    covariance: Floats
-    """Of the pose's twist, then the weights."""
+    expression: Floats
+    identity: Floats
+    information_root: Floats
+    """Lower Cholesky factor of the posterior information of the pose's twist, the expression and the identity."""
     vertices: Floats
     """The model's shape, moved onto the skin wherever the scan shows what the model cannot express."""
-    normals: Floats
     support: Floats
     """(V,): near 1 where scanned skin lies on the vertex."""
     misfit_mm: Floats
@@ -59,80 +65,72 @@ class Fit:
     """Each landmark's posterior root-mean-square error."""
 
 
-def _vertex_jacobians(model: FaceModel, shape: Floats, count: int) -> Floats:
-    """(count, 3, 6 + K + E): how the first vertices move with the twist and the weights."""
-    turning = np.cross(np.eye(3), shape[:count, None]).swapaxes(1, 2)
-    return np.concatenate([turning, np.broadcast_to(np.eye(3), turning.shape), model.basis[:count]], axis=2)
+def _vertex_jacobians(basis: Floats, vertices: Floats) -> Floats:
+    """(6 + K, 3 * count): how the first vertices move with the twist and the weights."""
+    turning = cross(np.eye(3)[:, None], vertices).reshape(3, -1)
+    shaping = basis[:, :, : len(vertices)].swapaxes(1, 2).reshape(len(basis), -1)
+    return np.vstack([turning, np.tile(np.eye(3), len(vertices)), shaping])
 
 
-def _surface_rows(
-    model: FaceModel, shape: Floats, cloud: SkinCloud, cloud_from_model: Floats, step: _Step
+def _surface_terms(
+    model: FaceModel, basis: Floats, shape: Floats, cloud: SkinCloud, cloud_from_model: Floats, step: Step
 ) -> tuple[Floats, Floats]:
-    """Weighted point-to-plane equations. Vertices with no skin beside them are left out."""
+    """The information and pull of point-to-plane residuals. Vertices with no skin beside them have no weight."""
     count = int(step.vertex_share * len(shape))
-    shape, normals = shape[:count], vertex_normals(shape, model.triangles)[:count]
+    shape, normals, basis = shape[:count], vertex_normals(shape, model.triangles)[:count], basis[:, :, :count]
     heights_mm, is_skin = skin_heights(cloud, move(cloud_from_model, shape), normals @ cloud_from_model[:3, :3].T)
     heights_mm -= model.height_bias_mm[:count]
     scan_noise_mm = np.hypot(robust_spread(heights_mm, is_skin * (np.abs(heights_mm) < 4)), _LEAST_NOISE_MM)
     noise_mm = np.clip(np.hypot(scan_noise_mm, _CREASE_DOUBT * model.height_spread_mm[:count]), step.least_noise_mm, 3)
     roots = np.sqrt(is_skin * geman_mcclure(heights_mm, _OUTLIER_NOISES * noise_mm)) / noise_mm
-    used = roots * noise_mm > 0.02
-    scaled = (normals * roots[:, None]).astype(np.float32)
-    shaping = np.einsum("vd,vdk->vk", scaled, model.basis[:count])
-    rows = np.hstack([np.cross(shape, scaled), scaled, shaping], dtype=np.float32)
-    return rows[used], (heights_mm * roots)[used].astype(np.float32)
+    roots[roots < 0.01] = 0  # denormal products would slow the arithmetic many times over
+    scaled, residuals = (normals * roots[:, None]).astype(np.float32), (heights_mm * roots).astype(np.float32)
+    rows = np.empty((6 + len(basis), count), np.float32)
+    rows[:3], rows[3:6] = cross(shape, scaled).T, scaled.T
+    np.einsum("kdv,dv->kv", basis, rows[3:6], out=rows[6:])
+    return rows @ rows.T, rows @ residuals
 
 
-def fit_face(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Fit:
+def fit_face(
+    model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats, steps: Sequence[Step] = FULL
+) -> Fit:
     """Start from the experts' five landmarks, which stay as a weak pull. The cloud must be roughly upright."""
-    identities = len(model.identity)
-    landmark_spread_mm = np.interp(visibility, (0, 1), _LANDMARK_SPREAD_MM[::-1]).repeat(3)
-    broad_spread = np.concatenate([_POSE_SPREAD, np.ones(identities), expression_spread(model)])
-    cloud_from_model, weights = np.eye(4), np.zeros(model.basis.shape[2])
-    shape = model.shape(weights)
+    expressions = len(model.expression)
+    five_spread_mm = np.interp(visibility, (0, 1), _LANDMARK_SPREAD_MM).repeat(3)
+    cloud_from_model: Floats = np.eye(4)
+    weights, shape = np.zeros(0), model.mean.astype(float)
 
-    for step in _STEPS:
-        rows = _vertex_jacobians(model, shape, 5).reshape(15, -1) / landmark_spread_mm[:, None]
-        information = rows.T @ rows
-        pull = rows.T @ ((move(invert(cloud_from_model), five_mm) - shape[:5]).ravel() / landmark_spread_mm)
+    for step in steps:
+        basis = model.basis[: expressions + step.identity_modes]
+        weights = np.concatenate([weights, np.zeros(len(basis) - len(weights))])
+        rows = _vertex_jacobians(basis, shape[:5]) / five_spread_mm
+        pull = rows @ ((move(invert(cloud_from_model), five_mm) - shape[:5]).ravel() / five_spread_mm)
+        information = rows @ rows.T
         if step.vertex_share:
-            rows, heights = _surface_rows(model, shape, cloud, cloud_from_model, step)
-            information += rows.T @ rows
-            pull += heights @ rows
+            surface_information, surface_pull = _surface_terms(model, basis, shape, cloud, cloud_from_model, step)
+            information, pull = information + surface_information, pull + surface_pull
+        broad_spread = np.concatenate([_POSE_SPREAD, expression_spread(model), np.ones(len(basis) - expressions)])
         spread = broad_spread.copy()
         if step.is_sparse:
-            spread[6 + identities :] = sparse_expression_spread(model, weights[identities:])
+            spread[6 : 6 + expressions] = sparse_expression_spread(model, weights[:expressions])
         pull[6:] -= weights / spread[6:] ** 2
         change = cho_solve(cho_factor(information + np.diag(spread**-2.0), check_finite=False), pull)
         cloud_from_model, weights = cloud_from_model @ from_twist(change), weights + change[6:]
         shape = model.shape(weights)
 
     # An unseen part may be making any gesture, so the uncertainty takes the broad prior.
-    covariance = cho_solve(cho_factor(information + np.diag(broad_spread**-2.0)), np.eye(len(information)))
-    jacobians = _vertex_jacobians(model, shape, len(model.landmark_names))
-    spread_mm = np.sqrt((jacobians @ covariance * jacobians).sum(axis=(1, 2)))
-    vertices = move(cloud_from_model, shape)
-    normals = vertex_normals(vertices, model.triangles)
-    detailed, support, misfit_mm, noise_mm = _follow_detail(model, cloud, vertices, normals)
+    root = np.linalg.cholesky(information + np.diag(broad_spread**-2.0))
+    whitened = solve_triangular(root, _vertex_jacobians(basis, shape[: len(model.landmark_names)]), lower=True)
+    spread_mm = np.sqrt(np.square(whitened).sum(axis=0).reshape(-1, 3).sum(axis=1))
+    detail = _follow_detail(model, cloud, move(cloud_from_model, shape))
     return Fit(
-        cloud_from_model,
-        weights,
-        covariance,
-        detailed,
-        normals,
-        support,
-        misfit_mm,
-        noise_mm,
-        model.size(shape),
-        spread_mm,
+        cloud_from_model, weights[:expressions], weights[expressions:], root, *detail, model.size(shape), spread_mm
     )
 
 
-def _follow_detail(
-    model: FaceModel, cloud: SkinCloud, vertices: Floats, normals: Floats
-) -> tuple[Floats, Floats, Floats, float]:
+def _follow_detail(model: FaceModel, cloud: SkinCloud, vertices: Floats) -> tuple[Floats, Floats, Floats, float]:
     """Move vertices along their normals onto scanned skin, smoothly, so a swollen face keeps its own shape."""
-    misfit_mm = np.zeros(len(vertices))
+    normals, misfit_mm = vertex_normals(vertices, model.triangles), np.zeros(len(vertices))
     for scale_mm in _DETAIL_SCALES_MM:
         heights_mm, is_skin = skin_heights(cloud, vertices + misfit_mm[:, None] * normals, normals)
         heights_mm -= model.height_bias_mm

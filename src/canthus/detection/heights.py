@@ -17,6 +17,6 @@ def skin_heights(cloud: SkinCloud, vertices: Floats, normals: Floats) -> tuple[F
     # A vertex over a hole can face skin at its rim, but other vertices then lie nearer to that skin.
     distances_mm = lengths(contact.offsets)
     doubtful = np.flatnonzero((cover > 0.01) & (distances_mm > _RIVAL_MM))
-    rivals_mm = Cloud(vertices).neighbours((vertices + contact.offsets)[doubtful], 1)[0][:, 0]
+    rivals_mm = Cloud(vertices).nearest((vertices + contact.offsets)[doubtful])[0]
     cover[doubtful] *= np.exp(-(((distances_mm[doubtful] - rivals_mm) / _RIVAL_MM) ** 2))
     return heights_mm, cover * cloud.skin[contact.nearest]

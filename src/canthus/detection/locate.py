@@ -1,5 +1,6 @@
 """From a scan as it was read to its landmarks, in its own coordinates."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
@@ -9,6 +10,7 @@ from canthus.arrays import Floats
 from canthus.detection.bundle import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.face import Face
+from canthus.detection.fit import FULL, Step
 from canthus.detection.prepare import Prepared, prepare
 from canthus.detection.scale import HUMAN_SIZES, Found, at_any_scale, at_scale, in_any_unit
 from canthus.errors import NoFaceError, UsageError
@@ -38,6 +40,7 @@ def locate_in(
     method: Method = "fit",
     face: int = 1,
     known_distance: KnownDistance | None = None,
+    steps: Sequence[Step] = FULL,
 ) -> Face:
     if method not in get_args(Method):
         raise UsageError(f"method must be {' or '.join(get_args(Method))}, not {method!r}")
@@ -46,12 +49,12 @@ def locate_in(
         _check_distance(known_distance, units, bundle)
     prepared = prepare(scan)
     if known_distance or units == "unknown":
-        found = at_any_scale(prepared, bundle)
+        found = at_any_scale(prepared, bundle, steps)
     else:
-        found = at_scale(prepared, stated, bundle) if stated else in_any_unit(prepared, bundle)
+        found = at_scale(prepared, stated, bundle, steps) if stated else in_any_unit(prepared, bundle, steps)
     if known_distance:
         rough = _chosen(scan, prepared, found, bundle, "fit", face, None)
-        found = at_scale(prepared, _measured_scale(rough, known_distance), bundle)
+        found = at_scale(prepared, _measured_scale(rough, known_distance), bundle, steps)
     result = _chosen(scan, prepared, found, bundle, method, face, stated)
     _refuse_if_erased(result)
     return replace(result, mm_per_unit=_measured_scale(result, known_distance)) if known_distance else result
@@ -128,6 +131,6 @@ def _refuse_if_erased(face: Face) -> None:
     points_mm = face.detection.landmarks_mm
     points_mm = points_mm[face.bundle.face_model.is_core[: len(points_mm)]]
     imaged = (move(face.scan_from_upright, points_mm) @ planes[:, :3].T + planes[:, 3] < -_FIELD_MARGIN_MM).all(axis=1)
-    present = face.detection.cloud.neighbours(points_mm, 1)[0][:, 0] < _FIELD_MARGIN_MM
-    if np.count_nonzero(imaged & ~present) > _MOST_ERASED_LANDMARKS or np.count_nonzero(present) < 3:
+    present = face.detection.cloud.nearest(points_mm)[0] < _FIELD_MARGIN_MM
+    if np.count_nonzero(imaged & ~present) > _MOST_ERASED_LANDMARKS or np.count_nonzero(imaged & present) < 2:
         raise NoFaceError(f"{face.scan.name}: no face found: its features are missing; {face.scan.no_face_hint}")

@@ -31,4 +31,6 @@ def robust_spread(residuals: Floats, weights: Floats) -> float:
     """The standard deviation of the bulk, from the weighted median absolute residual."""
     if not weights.sum() > 0:
         return np.inf
-    return 1.4826 * float(np.quantile(np.abs(residuals), 0.5, weights=weights, method="inverted_cdf"))
+    order = np.argsort(np.abs(residuals))
+    cumulative = np.cumsum(weights[order])
+    return 1.4826 * abs(float(residuals[order[np.searchsorted(cumulative, cumulative[-1] / 2)]]))

@@ -1,5 +1,6 @@
 """Work out a scan's unit, or failing that its scale, from the size at which it shows a face."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from canthus.detection.bundle import Bundle
 from canthus.detection.detect import Detection, detect
 from canthus.detection.finder import find_candidates
+from canthus.detection.fit import Step
 from canthus.detection.prepare import Prepared
 from canthus.units import MM_PER_UNIT
 
@@ -25,23 +27,23 @@ class Found(NamedTuple):
     is_estimate: bool
 
 
-def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle) -> Found:
+def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, steps: Sequence[Step]) -> Found:
     points_mm = scan.surface_mm(mm_per_unit)
-    return Found(detect(points_mm, find_candidates(points_mm, bundle), bundle), mm_per_unit, False)
+    return Found(detect(points_mm, find_candidates(points_mm, bundle), bundle, steps), mm_per_unit, False)
 
 
-def in_any_unit(scan: Prepared, bundle: Bundle) -> Found:
+def in_any_unit(scan: Prepared, bundle: Bundle, steps: Sequence[Step]) -> Found:
     """Try each unit in which the scan has a believable extent. They differ too much for two to show a face."""
     least_mm, most_mm = _SCENE_RADII_MM if scan.triangles is None else _MESH_RADII_MM
     for mm_per_unit in MM_PER_UNIT.values():
         if least_mm < scan.radius * mm_per_unit < most_mm:
-            found = at_scale(scan, mm_per_unit, bundle)
+            found = at_scale(scan, mm_per_unit, bundle, steps)
             if found.faces and HUMAN_SIZES[0] < found.faces[0].fit.size < HUMAN_SIZES[1]:
                 return found
-    return at_any_scale(scan, bundle)
+    return at_any_scale(scan, bundle, steps)
 
 
-def at_any_scale(scan: Prepared, bundle: Bundle) -> Found:
+def at_any_scale(scan: Prepared, bundle: Bundle, steps: Sequence[Step]) -> Found:
     """Search a ladder of scales, then take the face to be of mean adult size."""
     best_support, best_scale = 0.0, 1.0
     for mm_per_unit in (_UNSCALED_RADII_MM / scan.radius).tolist():
@@ -52,8 +54,8 @@ def at_any_scale(scan: Prepared, bundle: Bundle) -> Found:
             break
     if best_support < _UNSCALED_LEAST_SUPPORT:
         return Found([], best_scale, True)
-    found = at_scale(scan, best_scale, bundle)
+    found = at_scale(scan, best_scale, bundle, steps)
     for _ in range(2):  # the prior pulls a fitted size toward the mean, so one correction falls short
         if found.faces:
-            found = at_scale(scan, found.mm_per_unit / found.faces[0].fit.size, bundle)
+            found = at_scale(scan, found.mm_per_unit / found.faces[0].fit.size, bundle, steps)
     return found._replace(is_estimate=True)

@@ -12,7 +12,6 @@ class PatchSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How the finder describes the surface around a seed point."""
 
     voxel_mm: Positive = 4.0
-    seed_spacing_mm: Positive = 14.0
     radius_mm: Positive = 48.0
     rings: Count = 8
     sectors: Count = 16

@@ -25,6 +25,6 @@ def skin_cloud(points_mm: Floats, experts: ExpertPass) -> SkinCloud:
     """The head's points in the experts' frame. Their labels reach a little past their crop, then fade."""
     upright_mm = move(experts.upright_from_cloud, points_mm)
     head_mm = voxel_means(upright_mm[lengths(upright_mm - _HEAD_CENTRE_MM) < _HEAD_REACH_MM], VOXEL_MM)
-    distances, nearest = Cloud(experts.points_mm).tree.query(head_mm, distance_upper_bound=_LABEL_REACH_MM)
+    distances, nearest = Cloud(experts.points_mm).nearest(head_mm, _LABEL_REACH_MM)
     fading = np.minimum(distances / _LABEL_REACH_MM, 1) ** 2
     return SkinCloud(head_mm, (1 - fading) * np.append(experts.skin, 0)[nearest] + fading * _UNLABELLED_SKIN)

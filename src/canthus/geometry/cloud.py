@@ -12,6 +12,7 @@ from canthus.geometry.rigid import dots, lengths
 _CONTACT_NEIGHBOURS = 3
 _CONTACT_REACH = 8.0  # in units of the cloud's spacing
 _SPACING_NEIGHBOURS = 8
+_PLANE_NEIGHBOURS = 14
 
 
 class Contact(NamedTuple):
@@ -28,7 +29,8 @@ class Contact(NamedTuple):
         """The cloud's height along each unit normal, and a weight that falls from 1 to 0 over a hole or an edge."""
         heights = dots(self.offsets, normals)
         sideways = np.maximum(dots(self.offsets, self.offsets) - heights**2, 0)
-        return heights, self.in_reach * np.exp(-((sideways / (self.extents + 0.3 * np.abs(heights)) ** 2) ** 2))
+        cover = np.exp(-((sideways / (self.extents + 0.3 * np.abs(heights)) ** 2) ** 2))
+        return heights, np.where(self.in_reach, cover, 0.0)
 
 
 class Cloud:
@@ -41,18 +43,31 @@ class Cloud:
         distances, indices = self.tree.query(points, np.arange(min(count, len(self.points))) + 1)
         return np.asarray(distances), np.asarray(indices)
 
+    def nearest(self, points: Floats, reach: float = np.inf) -> tuple[Floats, Indices]:
+        """The (N,) distance to, and index of, the nearest point. Beyond `reach`: infinity, and one past the last."""
+        distances, indices = self.tree.query(points, distance_upper_bound=reach)
+        return np.asarray(distances), np.asarray(indices)
+
     @cached_property
     def spacing(self) -> float:
         """The side of the square of surface that a typical point stands for."""
         distances = self.neighbours(self.points[:: len(self.points) // 500 + 1], _SPACING_NEIGHBOURS + 1)[0]
         return float(np.median(distances[:, -1]) * np.sqrt(np.pi / _SPACING_NEIGHBOURS))
 
-    def normals_at(self, points: Floats, count: int = 14) -> Floats:
-        """Unit normals, of arbitrary sign, of planes through the nearest `count` points."""
-        near = self.points[self.neighbours(points, count)[1]]
+    def _planes(self, points: Floats) -> tuple[Floats, Floats]:
+        """The variance about, and the normal of, the plane through each point's nearest few."""
+        near = self.points[self.neighbours(points, _PLANE_NEIGHBOURS)[1]]
         near = near - near.mean(axis=1, keepdims=True)
-        normals: Floats = np.linalg.eigh(near.swapaxes(1, 2) @ near)[1][:, :, 0]
-        return normals
+        variances, directions = np.linalg.eigh(near.swapaxes(1, 2) @ near / near.shape[1])
+        return np.abs(variances[:, 0]), directions[:, :, 0]
+
+    def normals_at(self, points: Floats) -> Floats:
+        """Unit normals, of arbitrary sign."""
+        return self._planes(points)[1]
+
+    def roughness(self, points: Floats) -> float:
+        """The typical scatter of the cloud about small planes at these points."""
+        return float(np.sqrt(np.median(self._planes(points)[0])))
 
     def contact(self, points: Floats) -> Contact:
         # Unbounded, the search is slowest for the very points that touch nothing.

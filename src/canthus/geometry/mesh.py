@@ -1,7 +1,7 @@
 """Triangle meshes: normals and coarsening."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from canthus.arrays import Floats, Indices
@@ -11,9 +11,9 @@ from canthus.geometry.sampling import area_vectors
 
 def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
     """Area-weighted unit normals; zero at a vertex that no triangle uses."""
-    per_corner = np.repeat(area_vectors(vertices, triangles), 3, axis=0)
-    sums = [np.bincount(triangles.ravel(), column, len(vertices)) for column in per_corner.T]
-    return normalised(np.column_stack(sums)).astype(vertices.dtype)
+    count = len(triangles)
+    corners = csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (len(vertices), count))
+    return normalised(corners @ area_vectors(vertices, triangles).astype(float)).astype(vertices.dtype)
 
 
 def coarsen(vertices: Floats, triangles: Indices, spacing: Floats, keep: Indices) -> tuple[Indices, Indices]:
@@ -30,7 +30,7 @@ def coarsen(vertices: Floats, triangles: Indices, spacing: Floats, keep: Indices
     for vertex in [*keep, *np.argsort(spacing, kind="stable")]:
         if len(chosen) < len(keep) or not covered[vertex]:
             chosen.append(int(vertex))
-            covered |= np.isfinite(dijkstra(edges, indices=int(vertex), limit=float(spacing[vertex])))
+            covered |= np.isfinite(dijkstra(edges, indices=[int(vertex)], min_only=True, limit=float(spacing[vertex])))
     nearest_chosen = dijkstra(edges, indices=chosen, min_only=True, return_predecessors=True)[2]
     number = np.zeros(len(vertices), np.int32)
     number[chosen] = np.arange(len(chosen))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from canthus.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import lengths
+from canthus.geometry.rigid import cross, lengths
 
 _CELLS_PER_AXIS = 2**21  # three of these fill an int64
 
@@ -30,14 +30,17 @@ def voxel_means(points: Floats, size: float) -> Floats:
 def voxel_representatives(points: Floats, size: float) -> Indices:
     """For each occupied voxel, the index of the point nearest to its mean."""
     cells = grid_cells(points, size)
-    order = np.lexsort([lengths(points - group_means(cells, points)[cells]).round(6), cells])
+    # Rounding settles ties, such as a voxel's only two points, in the same way whatever the pose.
+    order = np.argsort(
+        cells + (lengths(points - group_means(cells, points)[cells]) / (2 * size)).round(6), kind="stable"
+    )
     return order[np.flatnonzero(np.diff(cells[order], prepend=-1))]
 
 
 def area_vectors(vertices: Floats, triangles: Indices) -> Floats:
     """Each triangle's normal, as long as its area."""
-    first, second, third = vertices[triangles.T]
-    result: Floats = np.cross(second - first, third - first) / 2
+    first, second, third = vertices.take(triangles.T, axis=0)
+    result: Floats = cross(second - first, third - first) / 2
     return result
 
 

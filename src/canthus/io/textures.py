@@ -45,7 +45,7 @@ def with_texture_baked(scan: Scan, path: Path) -> Scan:
                 np.broadcast_to(part.visual.to_color().vertex_colors, (len(part.vertices), 4))[:, :3] for part in parts
             ]
             vertices = Cloud(np.vstack([part.vertices for part in parts]))
-            return replace(scan, colours=np.vstack(colours)[vertices.neighbours(scan.points, 1)[1][:, 0]])
+            return replace(scan, colours=np.vstack(colours)[vertices.nearest(scan.points)[1]])
     except InputError:
         return scan
 

@@ -70,7 +70,7 @@ def matrix_text(transform: Transform) -> str:
 
 def itk_text(transform: Transform) -> str:
     """ITK's transforms are in LPS, and map the fixed side to the moving one."""
-    moving, fixed = (lps_flip(frame and frame.space) for frame in (transform.moving, transform.fixed))
+    moving, fixed = (lps_flip(frame.space if frame else None) for frame in (transform.moving, transform.fixed))
     matrix = moving @ np.linalg.inv(transform.fixed_from_moving) @ fixed
     parameters = " ".join(map(repr, [*matrix[:3, :3].ravel().tolist(), *matrix[:3, 3].tolist()]))
     return (

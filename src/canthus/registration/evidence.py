@@ -1,25 +1,24 @@
 """Independent measures of whether an alignment is right. The verdict weighs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import chdtri
 
 from canthus.arrays import Floats
-from canthus.detection.face import Face
+from canthus.detection.fit import Fit
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import grid_cells
 from canthus.registration.icp import Alignment, Anchors, Probes
-from canthus.registration.probes import PROBE_SPACING_MM
 
-_PATCH_MM = 9.0
+_PATCH_MM = 10.0
 _CONFLICT_MM = 3.0
 _LEAST_SHAPE_ERROR_MM = 0.03
-_CORRELATED_PROBES = 200.0  # an error of shape, unlike noise, is shared by about this many probes
+_CORRELATED_AREA_MM2 = 1000.0  # an error of shape, unlike noise, is shared across about this much skin
 _NOISE_FACTOR = 4.0
 _IDENTITY_TRUST = 0.1
-_GRID_CROWDING = 1.4  # a tilted surface passes through more voxels than its area would fill
+_IDENTITY_MODES = 120
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,9 @@ class Evidence:
     """That area's share of the moving scan's skin."""
     conflict_share: float
     """How much of the overlap has one scan's skin well out in the other's free space."""
-    landmark_rms_mm: float
-    """The weighted distance between the two sides' landmarks after the surface fit."""
-    landmark_excess: float
+    landmark_rms_mm: float | None = None
+    """The weighted distance between the two sides' landmarks after the surface fit. None for a followed frame."""
+    landmark_excess: float | None = None
     """That distance in units of the landmarks' own uncertainty."""
     same_person_log_odds: float | None = None
     """From the two fitted identities; None when a side was given by its landmarks."""
@@ -66,27 +65,32 @@ def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
     return float(np.sqrt(max(shared, 0) / pairs)) if pairs > 0 else np.inf
 
 
-def measure(probes: Probes, anchors: Anchors, alignment: Alignment, spacing_mm: float) -> Evidence:
-    """`spacing_mm` is the moving cloud's; in a coarse one each probe stands for more surface."""
+def measure(probes: Probes, alignment: Alignment) -> Evidence:
     weights = _evidence_weights(probes, alignment) + 1e-12
-    misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
     in_conflict = np.abs(alignment.heights_mm) > _CONFLICT_MM + 2 * alignment.noise_mm
     return Evidence(
         rms_mm=float(np.sqrt(np.average(alignment.heights_mm**2, weights=weights * ~in_conflict + 1e-12))),
         shape_rms_mm=shape_rms_mm(probes, alignment),
-        overlap_mm2=float(alignment.overlap.sum() * max(PROBE_SPACING_MM**2 / _GRID_CROWDING, spacing_mm**2)),
+        overlap_mm2=float(alignment.overlap.sum() * probes.area_mm2),
         overlap_share=float(alignment.overlap.sum() / max(probes.skin.sum(), 1)),
         conflict_share=float(np.average(in_conflict, weights=weights)),
+    )
+
+
+def with_landmarks(evidence: Evidence, anchors: Anchors, alignment: Alignment) -> Evidence:
+    misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
+    return replace(
+        evidence,
         landmark_rms_mm=float(np.sqrt(np.average(misses_mm**2, weights=anchors.spreads_mm**-2.0))),
         landmark_excess=float(np.sqrt(np.mean((misses_mm / anchors.spreads_mm) ** 2))),
     )
 
 
-def pose_covariance(alignment: Alignment, evidence: Evidence) -> Floats:
+def pose_covariance(probes: Probes, alignment: Alignment, evidence: Evidence) -> Floats:
     """(6, 6), in the fixed side's local frame: noise averages out over the probes, but errors of shape hardly do."""
     shape_mm = np.hypot(min(evidence.shape_rms_mm, _CONFLICT_MM), _LEAST_SHAPE_ERROR_MM)
     covariance: Floats = alignment.pose_covariance * (
-        _NOISE_FACTOR * alignment.noise_mm**2 + _CORRELATED_PROBES * shape_mm**2
+        _NOISE_FACTOR * alignment.noise_mm**2 + _CORRELATED_AREA_MM2 / probes.area_mm2 * shape_mm**2
     )
     return covariance
 
@@ -99,19 +103,20 @@ def bound95_mm(covariance: Floats, target_mm: Floats) -> float:
     return float(np.sqrt(unit * chdtri(variances.sum() / unit, 0.05)))
 
 
-def same_person_log_odds(first: Face, second: Face) -> float:
+def same_person_log_odds(first: Fit, second: Fit) -> float:
     """The Bayes factor for one identity behind both scans against two, from the fits' Gaussian posteriors."""
-    count = len(first.bundle.face_model.identity)
-    fits = [face.detection.fit for face in (first, second)]
-    precisions = [np.linalg.inv(fit.covariance[6 : 6 + count, 6 : 6 + count]) for fit in fits]
-    pulls = [precision @ fit.weights[:count] for precision, fit in zip(precisions, fits, strict=True)]
-    # Each scan has errors of its own that its fit cannot see, so both are believed less.
-    precisions = [np.eye(count) + _IDENTITY_TRUST * (precision - np.eye(count)) for precision in precisions]
-    pulls = [_IDENTITY_TRUST * pull for pull in pulls]
-    together = _log_evidence(precisions[0] + precisions[1] - np.eye(count), pulls[0] + pulls[1])
-    return together - sum(map(_log_evidence, precisions, pulls))
+    count = min(len(first.identity), len(second.identity), _IDENTITY_MODES)
+    gains, pulls = [], []
+    for fit in (first, second):
+        leading = np.eye(len(fit.information_root), count, -6 - len(fit.expression))
+        whitened = solve_triangular(fit.information_root, leading, lower=True)
+        precision = np.linalg.inv(whitened.T @ whitened)
+        # Each scan has errors of its own that its fit cannot see, so both are believed less.
+        gains.append(_IDENTITY_TRUST * (precision - np.eye(count)))
+        pulls.append(_IDENTITY_TRUST * precision @ fit.identity[:count])
+    return _log_evidence(gains[0] + gains[1], pulls[0] + pulls[1]) - sum(map(_log_evidence, gains, pulls))
 
 
-def _log_evidence(precision: Floats, pull: Floats) -> float:
-    factor = cho_factor(precision)
+def _log_evidence(gain: Floats, pull: Floats) -> float:
+    factor = cho_factor(gain + np.eye(len(gain)))
     return float(pull @ cho_solve(factor, pull) / 2 - np.log(np.diag(factor[0])).sum())

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from canthus.arrays import Floats
 from canthus.detection.priors import geman_mcclure, robust_spread
-from canthus.geometry.rigid import dots, from_twist, move, normalised, scaling
+from canthus.geometry.rigid import cross, dots, from_twist, move, normalised, scaling
 from canthus.registration.side import Side
 
-COARSE_TO_FINE_MM = (3.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.0, 0.0, 0.0, 0.0)
+COARSE_TO_FINE_MM = (3.0, 1.8, 1.1, 0.7, 0.4, 0.0, 0.0, 0.0)
 
 _LEAST_NOISE_MM = 0.2
 _NOISE_INFLATION = 2.0
 _OUTLIER_NOISES = 2.3
+_NOISE_ALLOWANCE = 1.5
+_ANCHOR_SLACK = 3.0
+_SPURIOUS_MARGIN = 1.5
 _STILL_SPREAD = 0.01  # of an expression weight that shows no sign of having changed
 _LEAST_NORMAL_COSINE = 0.6
 
@@ -29,6 +33,9 @@ class Probes:
     rigidity: Floats
     expression: Floats
     """(N, 3, E): how each point moves with each expression weight. E is 0 when neither side has a fitted face."""
+    noise_mm: float
+    area_mm2: float
+    """The surface that each stands for."""
 
 
 class Anchors(NamedTuple):
@@ -59,7 +66,50 @@ class Alignment:
 
 def _motion_rows(points: Floats, directions: Floats) -> Floats:
     """How far points move along directions with a twist and a change of scale: (N, 7)."""
-    return np.column_stack([np.cross(points, directions), directions, dots(points, directions)])
+    return np.column_stack([cross(points, directions), directions, dots(points, directions)])
+
+
+class _Match(NamedTuple):
+    points: Floats
+    own_normals: Floats
+    their_normals: Floats
+    normals: Floats
+    heights_mm: Floats
+    overlap: Floats
+
+
+def _match(probes: Probes, fixed: Side, fixed_from_moving: Floats, expression_change: Floats) -> _Match:
+    points = move(fixed_from_moving, probes.points_mm + probes.expression @ expression_change.astype(np.float32))
+    contact = fixed.cloud.contact(points)
+    own, theirs = normalised(probes.normals @ fixed_from_moving[:3, :3].T), fixed.normals(contact.nearest)
+    cosines = dots(own, theirs)
+    theirs = theirs * np.copysign(1, cosines)[:, None]
+    # The mean of both normals cancels the error that curvature brings to either.
+    normals = normalised(own + theirs)
+    heights_mm, cover = contact.heights(normals)
+    overlap = cover * probes.skin * fixed.sure_skin[contact.nearest] * (np.abs(cosines) > _LEAST_NORMAL_COSINE)
+    return _Match(points, own, theirs, normals, heights_mm, overlap)
+
+
+def _priors(
+    anchors: Anchors, fixed_from_moving: Floats, expression_change: Floats, still_spread: float, free_scale: bool
+) -> tuple[Floats, Floats]:
+    """The information and pull of the landmarks, and of a sparse prior on the change of expression."""
+    marks = move(fixed_from_moving, anchors.moving_mm)
+    rows = _motion_rows(marks.repeat(3, axis=0), np.tile(np.eye(3), (len(marks), 1)))
+    precisions = (_ANCHOR_SLACK * anchors.spreads_mm.repeat(3)) ** -2.0
+    spreads = np.hypot(still_spread, 0.6 * expression_change)
+    information = np.diag([*np.zeros(6), 1.0 if free_scale else 1e16, *spreads**-2.0])
+    information[:7, :7] += rows.T * precisions @ rows
+    pull = np.concatenate([precisions * (anchors.fixed_mm - marks).ravel() @ rows, -expression_change / spreads**2])
+    return information, pull
+
+
+def _spurious_information(match: _Match, weights: Floats) -> Floats:
+    """(6, 6): noise in the normals seems to hold even a plane in place. The two sides' disagreement measures it."""
+    rows = _motion_rows(match.points, (match.own_normals - match.their_normals) / 2)[:, :6]
+    information: Floats = rows.T * weights @ rows
+    return information
 
 
 def align(
@@ -73,37 +123,29 @@ def align(
     free_scale: bool = False,
 ) -> Alignment:
     """Gauss-Newton on the pose, and on a sparse change of expression that is estimated but never applied."""
+    most_noise_mm = float(np.hypot(probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + 0.1
     for least_noise_mm in least_noises_mm:
-        turn = fixed_from_moving[:3, :3]
-        points = move(fixed_from_moving, probes.points_mm + probes.expression @ expression_change.astype(np.float32))
-        contact = fixed.cloud.contact(points)
-        own, theirs = normalised(probes.normals @ turn.T), fixed.normals[contact.nearest]
-        cosines = dots(own, theirs)
-        # The mean of both normals cancels the error that curvature brings to either.
-        normals = normalised(own + np.copysign(1, cosines)[:, None] * theirs)
-        heights_mm, cover = contact.heights(normals)
-        overlap = cover * probes.skin * fixed.sure_skin[contact.nearest] * (np.abs(cosines) > _LEAST_NORMAL_COSINE)
-        noise_mm = min(robust_spread(heights_mm, overlap * probes.rigidity * (np.abs(heights_mm) < 6)), 4.0)
+        match = _match(probes, fixed, fixed_from_moving, expression_change)
+        trust = match.overlap * probes.rigidity
+        # A residual beyond what the two scanners explain is a difference of shape, and must not widen the kernel.
+        noise_mm = min(robust_spread(match.heights_mm, trust), most_noise_mm)
         scale_mm = max(np.hypot(noise_mm, _LEAST_NOISE_MM), least_noise_mm)
-        weights = overlap * probes.rigidity * geman_mcclure(heights_mm, _OUTLIER_NOISES * scale_mm)
-
-        expressing = np.einsum("nd,nde->ne", (normals @ turn).astype(np.float32), probes.expression)
-        rows = np.hstack([_motion_rows(points, normals), expressing])
         variance = (_NOISE_INFLATION * scale_mm) ** 2
-        information, pull = rows.T * (weights / variance) @ rows, (weights * heights_mm / variance) @ rows
+        weights = trust * geman_mcclure(match.heights_mm, _OUTLIER_NOISES * scale_mm) / variance
 
-        marks = move(fixed_from_moving, anchors.moving_mm)
-        anchoring = _motion_rows(marks.repeat(3, axis=0), np.tile(np.eye(3), (len(marks), 1)))
-        precisions = (3 * anchors.spreads_mm.repeat(3)) ** -2.0
-        information[:7, :7] += anchoring.T * precisions @ anchoring
-        pull[:7] += precisions * (anchors.fixed_mm - marks).ravel() @ anchoring
-
-        spreads = np.hypot(_STILL_SPREAD + 0.1 * least_noise_mm, 0.6 * expression_change)
-        information += np.diag([*np.zeros(6), 1.0 if free_scale else 1e16, *spreads**-2.0])
-        pull[7:] -= expression_change / spreads**2
-        change = np.linalg.solve(information, pull)
+        own_normals = (match.normals @ fixed_from_moving[:3, :3]).astype(np.float32)
+        rows = np.hstack(
+            [_motion_rows(match.points, match.normals), np.einsum("nd,nde->ne", own_normals, probes.expression)]
+        )
+        still_spread = _STILL_SPREAD + 0.1 * least_noise_mm
+        information, pull = _priors(anchors, fixed_from_moving, expression_change, still_spread, free_scale)
+        information += rows.T * weights @ rows
+        change = np.linalg.solve(information, pull + weights * match.heights_mm @ rows)
         fixed_from_moving = from_twist(change) @ scaling(np.exp(change[6] * free_scale)) @ fixed_from_moving
         expression_change = expression_change + change[7:]
 
-    covariance = np.linalg.inv(information)[:6, :6] / variance
-    return Alignment(fixed_from_moving, expression_change, heights_mm - rows @ change, overlap, noise_mm, covariance)
+    pose_information = np.linalg.inv(np.linalg.inv(information)[:6, :6])
+    shares, directions = eigh(_spurious_information(match, weights), pose_information)
+    covariance = directions / np.maximum(1 - _SPURIOUS_MARGIN * shares, 1e-3) @ directions.T / variance
+    heights_mm = match.heights_mm - rows @ change
+    return Alignment(fixed_from_moving, expression_change, heights_mm, match.overlap, noise_mm, covariance)

@@ -17,7 +17,7 @@ _FORMS = "left, right, upper, lower, LANDMARK:RADIUS_MM or X,Y,Z:RADIUS_MM"
 def is_excluded(points_mm: Floats, regions: Sequence[str], landmarks_mm: dict[str, Floats], fixed: Side) -> Mask:
     """Which points lie in any region. Points and landmarks are in the fixed side's local frame."""
     excluded = np.zeros(len(points_mm), bool)
-    for region in regions:
+    for region in [regions] if isinstance(regions, str) else regions:
         if region in _HALVES:
             if not set(FIVE) <= landmarks_mm.keys():
                 raise UsageError(f"excluding {region!r} needs the five main landmarks on one side")

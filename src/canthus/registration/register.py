@@ -1,64 +1,28 @@
-"""The registration itself, and its result."""
+"""Register two sides: Procrustes on their landmarks, ICP, then the evidence and the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from canthus.arrays import Floats
 from canthus.errors import UsageError
 from canthus.geometry.rigid import move, procrustes, scaling
 from canthus.landmarks import mirror_name
 from canthus.registration.evidence import (
     Evidence,
-    bound95_mm,
     measure,
-    pose_covariance,
     same_person_log_odds,
     shape_rms_mm,
+    with_landmarks,
 )
 from canthus.registration.icp import COARSE_TO_FINE_MM, Alignment, Anchors, Probes, align
 from canthus.registration.probes import fitted_expression_change, make_probes
 from canthus.registration.regions import is_excluded
+from canthus.registration.result import Registration
 from canthus.registration.side import Side
-from canthus.registration.verdict import objections
 
-_MID_HEAD_MM = np.array([0.0, 0.0, -70.0])  # in a face's upright frame
 _SAME_SHAPE_MM = 0.2  # below this, no other scale or mirror image can fit clearly better
 _MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Registration:
-    matrix: Floats
-    """(4, 4), from the moving scan's own coordinates to the fixed scan's, with any change of unit."""
-    reasons: list[str]
-    """Why the registration is not trusted, in plain words. Empty when it is."""
-    evidence: Evidence
-    mid_head_bound95_mm: float
-    moving: Side
-    fixed: Side
-    pose_covariance: Floats
-
-    @property
-    def trusted(self) -> bool:
-        return not self.reasons
-
-    def error_bound95_mm(self, target: ArrayLike) -> float:
-        """How far out a point may be, 95 % of the time, if the registration is trusted.
-
-        `target` is (3,), in the fixed scan's own coordinates.
-        """
-        return bound95_mm(self.pose_covariance, move(self.fixed.local_from_scan, np.asarray(target, float)))
-
-    def __repr__(self) -> str:
-        verdict = "trusted" if self.trusted else "NOT TRUSTED"
-        heading = f"Registration of {self.moving.scan.name} to {self.fixed.scan.name}: {verdict}"
-        figures = f"residual {self.evidence.rms_mm:.2f} mm over {self.evidence.overlap_mm2 / 100:.0f} cm2"
-        return "\n".join(
-            [heading, *self.reasons, figures, np.array2string(self.matrix, precision=5, suppress_small=True)]
-        )
 
 
 def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Registration:
@@ -73,23 +37,20 @@ def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Re
         probes = replace(
             probes, skin=probes.skin * ~is_excluded(move(start, probes.points_mm), exclude, landmarks_mm, fixed)
         )
-        doubts = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), 10, 1)
-        anchors = anchors._replace(spreads_mm=anchors.spreads_mm * doubts)
+        slack = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), 10, 1)
+        anchors = anchors._replace(spreads_mm=anchors.spreads_mm * slack)
     expression = fitted_expression_change(moving, fixed, probes)
     alignment = align(probes, fixed, anchors, start, expression, free_scale=bool(guessed))
 
-    evidence = measure(probes, anchors, alignment, moving.cloud.spacing)
+    evidence = with_landmarks(measure(probes, alignment), anchors, alignment)
     if moving.face and fixed.face:
-        evidence = replace(evidence, same_person_log_odds=same_person_log_odds(moving.face, fixed.face))
+        evidence = replace(
+            evidence, same_person_log_odds=same_person_log_odds(moving.face.detection.fit, fixed.face.detection.fit)
+        )
     if evidence.shape_rms_mm > _SAME_SHAPE_MM:
         evidence = _with_rivals(evidence, probes, moving, fixed, anchors, alignment)
-    covariance = pose_covariance(alignment, evidence)
-    mid_head_mm = _MID_HEAD_MM if fixed.face else move(alignment.fixed_from_moving, _MID_HEAD_MM * bool(moving.face))
-    bound_mm = bound95_mm(covariance, mid_head_mm)
-    reasons = [f"The {name} scan's scale is a guess; give its units or a known distance." for name in guessed]
-    reasons += objections(evidence, alignment.noise_mm, bound_mm)
-    matrix = fixed.scan_from_local @ alignment.fixed_from_moving @ moving.local_from_scan
-    return Registration(matrix, reasons, evidence, bound_mm, moving, fixed, covariance)
+    doubts = [f"The {name} scan's scale is a guess; give its units or a known distance." for name in guessed]
+    return Registration(moving, fixed, probes, alignment, evidence, tuple(doubts))
 
 
 def _anchors(moving: Side, fixed: Side, *, mirrored: bool = False) -> Anchors:
@@ -111,7 +72,7 @@ def _with_rivals(
     evidence: Evidence, probes: Probes, moving: Side, fixed: Side, anchors: Anchors, alignment: Alignment
 ) -> Evidence:
     """Try the two explanations that a good rigid fit can hide: another scale, and a mirror image."""
-    pose, expression, steps = alignment.fixed_from_moving, alignment.expression_change, COARSE_TO_FINE_MM[2:7]
+    pose, expression, steps = alignment.fixed_from_moving, alignment.expression_change, COARSE_TO_FINE_MM[1:5]
     scaled = align(probes, fixed, anchors, pose, expression, least_noises_mm=steps, free_scale=True)
     evidence = replace(evidence, scale=scaled.scale / alignment.scale)
     if not (moving.face and fixed.face):
@@ -119,6 +80,6 @@ def _with_rivals(
     swapped = _anchors(moving, fixed, mirrored=True)
     flip = _MIRROR @ scaling(alignment.scale)
     start = procrustes(move(flip, swapped.moving_mm), swapped.fixed_mm, swapped.spreads_mm**-2.0) @ flip
-    mirrored = align(probes, fixed, swapped, start, expression, least_noises_mm=COARSE_TO_FINE_MM[1:8])
+    mirrored = align(probes, fixed, swapped, start, expression, least_noises_mm=COARSE_TO_FINE_MM[1:6])
     has_overlap = mirrored.overlap.sum() > 0.6 * alignment.overlap.sum()
     return replace(evidence, mirror_shape_rms_mm=shape_rms_mm(probes, mirrored) if has_overlap else None)

@@ -62,11 +62,11 @@ def fit_scalp(points_mm: Floats, fiducials_mm: Floats, surface: Cloud, surface_f
     axes, precisions = np.tile(np.eye(3), (3, 1)), _FIDUCIAL_SPREADS_MM.repeat(3) ** -2.0
     for least_noise_mm in _LEAST_NOISES_MM:
         points, marks = move(surface_from_head, points_mm), move(surface_from_head, fiducials_mm)
-        gaps_mm, nearest = surface.neighbours(points, 1)
-        normals = surface.normals_at(surface.points[nearest[:, 0]])
-        heights_mm = dots(surface.points[nearest[:, 0]] - points, normals)
+        gaps_mm, nearest = surface.nearest(points)
+        normals = surface.normals_at(surface.points[nearest])
+        heights_mm = dots(surface.points[nearest] - points, normals)
         noise_mm = max(robust_spread(heights_mm, np.ones(len(points))), least_noise_mm)
-        weights = geman_mcclure(gaps_mm[:, 0], 4 * noise_mm) / noise_mm**2
+        weights = geman_mcclure(gaps_mm, 4 * noise_mm) / noise_mm**2
         rows = np.hstack([np.cross(points, normals), normals])
         anchoring = np.hstack([np.cross(marks.repeat(3, axis=0), axes), axes])
         information = rows.T * weights @ rows + anchoring.T * precisions @ anchoring
@@ -75,6 +75,6 @@ def fit_scalp(points_mm: Floats, fiducials_mm: Floats, surface: Cloud, surface_f
 
     growing = np.column_stack([rows, dots(points, normals)]) * np.sqrt(weights)[:, None]
     growth = np.linalg.lstsq(growing, heights_mm * np.sqrt(weights))[0][6]
-    distances_mm = np.where(gaps_mm[:, 0] < 2 * surface.spacing, np.abs(heights_mm), gaps_mm[:, 0])
+    distances_mm = np.where(gaps_mm < 2 * surface.spacing, np.abs(heights_mm), gaps_mm)
     bound_mm = bound95_mm(np.linalg.inv(information), points.mean(axis=0))
     return ScalpFit(surface_from_head, distances_mm, lengths(marks - surface_fiducials_mm), bound_mm, 1 + growth)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from canthus.arrays import Floats
+from canthus.arrays import Floats, Indices
 from canthus.detection.face import Face
 from canthus.detection.face_model import FaceModel
 from canthus.detection.prepare import prepare
@@ -41,14 +41,26 @@ class Side:
         return np.linalg.inv(self.scan_from_local)
 
     @cached_property
+    def noise_mm(self) -> float:
+        """The scanner's noise: the scatter of its points about small planes through them."""
+        points = self.cloud.points[self.sure_skin > 0]
+        return self.cloud.roughness(points[:: len(points) // 300 + 1]) if len(points) else 0.0
+
+    @cached_property
     def sure_skin(self) -> Floats:
         """A weight for each point. Hair and cloth differ between scans, so a doubtful point counts for little."""
         weights: Floats = np.clip((self.cloud.skin - 0.45) / 0.45, 0, 1)
         return weights
 
     @cached_property
-    def normals(self) -> Floats:
-        return self.cloud.normals_at(self.cloud.points)
+    def _normals(self) -> Floats:
+        return np.full_like(self.cloud.points, np.nan)
+
+    def normals(self, indices: Indices) -> Floats:
+        """Of these points of the cloud. ICP touches few, so each is worked out when first asked for."""
+        if len(unknown := np.unique(indices[np.isnan(self._normals[indices, 0])])):
+            self._normals[unknown] = self.cloud.normals_at(self.cloud.points[unknown])
+        return self._normals[indices]
 
 
 def located_side(face: Face) -> Side:
@@ -76,7 +88,7 @@ def clicked_side(scan: Scan, marks: LandmarkSet, mm_per_unit: float) -> Side:
         move(local_from_principal, prepared.surface_mm(mm_per_unit)),
         move(local_from_scan, positions),
     )
-    if np.median(Cloud(points_mm).neighbours(landmarks_mm, 1)[0]) > 25:
+    if np.median(Cloud(points_mm).nearest(landmarks_mm)[0]) > 25:
         raise UsageError(f"{scan.name}: the landmarks given do not lie on it; check their units, and RAS against LPS")
     points_mm = voxel_means(
         points_mm[lengths(points_mm) < max(_CLICKED_REACH_MM, 1.5 * lengths(landmarks_mm).max())], VOXEL_MM
@@ -98,7 +110,7 @@ def unit_by_landmarks(scan: Scan, marks: LandmarkSet, model: FaceModel) -> float
     if marks.converted_to_mm:
         cloud = Cloud(scan.points[np.isfinite(scan.points).all(axis=1)])
         positions_mm = np.array([mark.position for mark in marks.landmarks.values()])
-        return min(MM_PER_UNIT.values(), key=lambda mm: float(cloud.neighbours(positions_mm / mm, 1)[0].mean() * mm))
+        return min(MM_PER_UNIT.values(), key=lambda mm: float(cloud.nearest(positions_mm / mm)[0].mean() * mm))
     typical_mm = dict(zip(model.landmark_names, model.mean, strict=False))
     pairs = list(combinations([name for name in marks.landmarks if name in typical_mm], 2))
     own = sum(float(lengths(marks.landmarks[a].position - marks.landmarks[b].position)) for a, b in pairs)

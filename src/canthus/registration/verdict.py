@@ -40,7 +40,7 @@ def objections(evidence: Evidence, noise_mm: float, bound95_mm: float) -> Iterat
         yield "The two fitted faces look like different people."
     if evidence.conflict_share > MOST_CONFLICT_SHARE:
         yield f"Over {evidence.conflict_share:.0%} of the overlap, one scan has skin where the other shows free space."
-    if evidence.landmark_excess > MOST_LANDMARK_EXCESS:
+    if evidence.landmark_excess is not None and evidence.landmark_excess > MOST_LANDMARK_EXCESS:
         yield f"The landmarks disagree with the surface fit by {evidence.landmark_rms_mm:.1f} mm."
     if not bound95_mm <= MOST_BOUND_MM:
         yield f"The overlap does not hold the pose firmly: the middle of the head may be {bound95_mm:.1f} mm out."

@@ -1,5 +1,6 @@
 """Front and side views as a PNG, drawn by splatting points, so no display or OpenGL is needed."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from io import BytesIO
@@ -59,7 +60,7 @@ def _panel(layers: list[_Splats], landmarks: dict[str, Landmark], camera: Floats
     )
 
     def projected(points: Floats) -> Floats:
-        return (points @ camera.T - centre) * [pixels_per_mm, -pixels_per_mm, 1] + [size / 2, size / 2, 0]
+        return np.asarray((points @ camera.T - centre) * [pixels_per_mm, -pixels_per_mm, 1] + [size / 2, size / 2, 0])
 
     depths, pixels = np.full(size * size, -np.inf), np.full((size * size, 3), 255, np.uint8)
     for layer in layers:
@@ -68,9 +69,9 @@ def _panel(layers: list[_Splats], landmarks: dict[str, Landmark], camera: Floats
         screen, colours = screen[order], (layer.colours * brightness(layer.normals @ camera.T)[:, None])[order]
         radius = min(layer.radius_mm * pixels_per_mm, 6)
         for step in product(range(-round(radius), round(radius) + 1), repeat=2):
-            if np.hypot(*step) <= radius + 0.3:
+            if math.hypot(*step) <= radius + 0.3:
                 x, y = (screen[:, :2] + step).astype(int).T
-                depth = screen[:, 2] - np.hypot(*step) / pixels_per_mm
+                depth = screen[:, 2] - math.hypot(*step) / pixels_per_mm
                 shown = np.flatnonzero((np.minimum(x, y) >= 0) & (np.maximum(x, y) < size))
                 shown = shown[depth[shown] > depths[y[shown] * size + x[shown]]]
                 depths[y[shown] * size + x[shown]], pixels[y[shown] * size + x[shown]] = depth[shown], colours[shown]

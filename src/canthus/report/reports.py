@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from canthus.detection.face import Face
 from canthus.errors import NoFaceError
-from canthus.registration.register import Registration
+from canthus.registration.result import Registration
 from canthus.report.page import page
 from canthus.report.picture import picture
 from canthus.report.results import face_summary, landmark_rows, registration_figures

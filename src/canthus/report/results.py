@@ -11,7 +11,7 @@ from canthus.io.marks.naming import status
 from canthus.io.transforms import KIND as TRANSFORM_KIND
 from canthus.io.transforms import Frame, Transform
 from canthus.landmarks import FIVE
-from canthus.registration.register import Registration
+from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.units import unit_name
 
@@ -83,8 +83,9 @@ def registration_figures(result: Registration) -> list[tuple[str, str]]:
     figures = [
         ("Residual", f"{evidence.rms_mm:.2f} mm, or {evidence.shape_rms_mm:.2f} mm with noise averaged out"),
         ("Overlap", f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the moving skin"),
-        ("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"),
     ]
+    if evidence.landmark_rms_mm is not None:
+        figures.append(("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"))
     if result.trusted:
         figures.append(("95 % error bound, mid-head", f"{result.mid_head_bound95_mm:.2f} mm"))
     sides = (("moving", result.moving.face), ("fixed", result.fixed.face))

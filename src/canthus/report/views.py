@@ -10,7 +10,7 @@ from canthus.detection.prepare import prepare
 from canthus.geometry.rigid import invert, lengths, move, scaling
 from canthus.geometry.sampling import grid_cells, group_means, voxel_means
 from canthus.landmarks import Landmark
-from canthus.registration.register import Registration
+from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
 
@@ -20,8 +20,8 @@ DISTANCE_COLOURS = ("#2c4a9e", "#2fa6b8", "#d8e04a", "#f08a24", "#c0201e")
 NO_OVERLAP = "#bbbbbb"
 DISTANCE_RANGE_MM = 3.0
 
-_HEAD_CENTRE_MM = np.array([0.0, 10.0, -50.0])
-_HEAD_REACH_MM = 150.0
+_HEAD_CENTRE_MM = np.array([0.0, 30.0, -70.0])
+_HEAD_REACH_MM = 170.0
 _DETAIL_MM = 1.3
 _MOST_POINTS = 90_000
 
@@ -82,7 +82,7 @@ def _distance_layer(result: Registration, fixed_from_moving: Floats) -> Layer:
     fixed: Side = result.fixed
     points = move(fixed_from_moving, voxel_means(result.moving.cloud.points, _DETAIL_MM))
     contact = fixed.cloud.contact(points)
-    heights_mm, cover = contact.heights(fixed.normals[contact.nearest])
+    heights_mm, cover = contact.heights(fixed.normals(contact.nearest))
     return Layer("moving", points, None, MOVING, np.where(cover > 0.3, np.abs(heights_mm), np.nan))
 
 

@@ -7,13 +7,13 @@ from canthus.arrays import Floats, Indices
 from canthus.datasets.head_model import HeadModel
 from canthus.datasets.people import draw_person, with_expression
 from canthus.datasets.surface import sample_skin
+from canthus.detection.face_model import FaceModel
 from canthus.detection.heights import skin_heights
 from canthus.detection.skin import VOXEL_MM, SkinCloud
-from canthus.geometry.sampling import voxel_means
-from canthus.detection.face_model import FaceModel
 from canthus.geometry.mesh import coarsen, vertex_normals
 from canthus.geometry.modes import principal_modes, rounded
 from canthus.geometry.rigid import lengths
+from canthus.geometry.sampling import voxel_means
 from canthus.training.recipe import FaceModelRecipe
 
 _PEOPLE_PER_SCAN = 40

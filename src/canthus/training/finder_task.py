@@ -37,10 +37,14 @@ class LabelledPatches(NamedTuple):
     positions_mm: Floats
     is_face: Mask
 
+    def at(self, rows: Indices) -> "LabelledPatches":
+        return LabelledPatches(self.maps[rows], self.axes[rows], self.positions_mm[rows], self.is_face[rows])
+
 
 def _scene_patches(models: Sequence[HeadModel], rng: Generator, settings: PatchSettings) -> LabelledPatches:
-    model = models[rng.integers(len(models))] if rng.random() < _ANY_MODEL_SHARE else models[0]
-    spacing_mm, size, upright = settings.voxel_mm * rng.uniform(0.4, 0.6), 1.0, np.eye(4)
+    model = models[int(rng.integers(len(models)))] if rng.random() < _ANY_MODEL_SHARE else models[0]
+    spacing_mm, size = settings.voxel_mm * rng.uniform(0.4, 0.6), 1.0
+    upright: Floats = np.eye(4)
     if rng.random() < _FACELESS_SHARE:
         scan = faceless_scan(model, rng, spacing_mm * 1.2)
     else:
@@ -112,8 +116,8 @@ def finder_task(recipe: Recipe, models: Sequence[HeadModel], device: torch.devic
         faces = rng.choice(np.flatnonzero(patches.is_face), schedule.batch)
         anything = rng.choice(len(patches.is_face), (schedule.batch + 1) // 2)
         with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bfloat16):
-            positive, error_mm = positives(LabelledPatches(*(array[faces] for array in patches)), rng)
-            negative = negatives(LabelledPatches(*(array[anything] for array in patches)), rng)
+            positive, error_mm = positives(patches.at(faces), rng)
+            negative = negatives(patches.at(anything), rng)
         yield Loss(positive + 3 * negative, error_mm.item())
 
     return Task(network, schedule, losses)

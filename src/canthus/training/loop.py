@@ -40,7 +40,8 @@ class StepReport(NamedTuple):
 
 def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, where it learns far faster than AdamW, and AdamW for the rest."""
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for parameter in network.parameters():
         is_hidden = parameter.ndim == 2 and min(parameter.shape) >= _NARROWEST_MUON_MATRIX
         (hidden if is_hidden else rest).append(parameter)

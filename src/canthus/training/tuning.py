@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from scipy.optimize import linprog
 
 from canthus.arrays import Floats, Mask
-from canthus.detection.radii import RadiusModel
-from canthus.landmarks import mirror_name
 from canthus.detection.fusion import FusionSettings, Predictions, fuse, gate_is_open
+from canthus.detection.radii import RadiusModel
 from canthus.geometry.rigid import lengths
+from canthus.landmarks import mirror_name
 
 FAILURE_MM = 6.0
 COVERAGE = 0.95

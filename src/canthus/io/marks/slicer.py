@@ -1,4 +1,4 @@
-"""3D Slicer's point lists. An inferred point is described so, and left unselected, which Slicer draws in another colour."""
+"""3D Slicer's point lists. An inferred point is described so, and left unselected for another colour."""
 
 import csv
 import json

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import trimesh
 
+from canthus.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.io.failures import beside
 from canthus.io.scans.parts import scan_of, truncated
@@ -31,7 +32,8 @@ def read_gltf(path: Path) -> Scan:
     scene = trimesh.load_scene(
         BytesIO(data), "glb" if is_binary else "gltf", resolver=buffers, process=False, skip_materials=True
     )
-    points, triangles, colours = [np.empty((0, 3))], [np.empty((0, 3), int)], []
+    points: list[Floats] = [np.empty((0, 3))]
+    triangles, colours = [np.empty((0, 3), int)], []
     for node in scene.graph.nodes_geometry:
         world_from_node, name = scene.graph[node]
         part = scene.geometry[name]

@@ -25,9 +25,11 @@ def fan_triangles(corners: Indices, sizes: Indices, *, as_strips: bool = False) 
     counts = np.maximum(sizes - 2, 0)
     starts = np.repeat(np.cumsum(sizes) - sizes, counts)
     steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    if as_strips:
-        return corners[(starts + steps)[:, None] + np.where(steps[:, None] % 2, [1, 0, 2], [0, 1, 2])]
-    return corners[np.column_stack([starts, starts + steps + 1, starts + steps + 2])]
+    places = np.column_stack([starts + steps * as_strips, starts + steps + 1, starts + steps + 2])
+    if as_strips:  # every other triangle of a strip winds the other way
+        places[steps % 2 == 1] = places[steps % 2 == 1, ::-1]
+    triangles: Indices = corners[places]
+    return triangles
 
 
 def bytes_of_colours(colours: ArrayLike) -> NDArray[np.uint8]:
@@ -35,7 +37,7 @@ def bytes_of_colours(colours: ArrayLike) -> NDArray[np.uint8]:
     values = np.asarray(colours)[:, :3]
     if values.dtype.kind == "f" and np.nanmax(values, initial=0) <= 1:
         values = values * 255
-    return np.nan_to_num(values).round().clip(0, 255).astype(np.uint8)
+    return np.asarray(np.nan_to_num(values).round().clip(0, 255), np.uint8)
 
 
 def scan_of(path: Path, points: Any, triangles: Any = None, colours: Any = None, header: bytes = b"") -> Scan:

@@ -1,11 +1,11 @@
 """The Point Cloud Library's PCD, in all three encodings, through pypcd4."""
 
 import re
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
 
 import numpy as np
-from pypcd4 import PointCloud
+from pypcd4.pypcd4 import PointCloud
 
 from canthus.io.scans.parts import scan_of, truncated
 from canthus.scan import Scan
@@ -19,7 +19,7 @@ def read_pcd(path: Path) -> Scan:
     if end[1] == b"ascii":  # pypcd4 takes only single spaces
         body = b"\n".join(b" ".join(row.split()) for row in body.splitlines())
     try:
-        cloud = PointCloud.from_fileobj(BytesIO(header + body))
+        cloud = PointCloud.from_fileobj(BufferedReader(BytesIO(header + body)))
     except (ValueError, TypeError) as error:
         raise ValueError("it is truncated, or its data do not match its header") from error
     rows = np.atleast_1d(cloud.pc_data)

@@ -69,7 +69,8 @@ def read_vtk(path: Path) -> Scan:
         raise ValueError(f"it holds {header[2].decode()}; save the surface as POLYDATA")
     cursor = _Cursor(data + b"\n", header[1].upper() == b"BINARY")
     cursor.position = header.end()
-    points, colours, triangles = np.empty((0, 3)), None, [np.empty((0, 3), np.int64)]
+    triangles: list[Indices] = [np.empty((0, 3), np.int64)]
+    points, colours = np.empty((0, 3)), None
     while section := _SECTION.search(b"\n" + cursor.data[cursor.position :]):
         cursor.position += section.start(1) - 1
         name, first, second = cursor.line()[:3]

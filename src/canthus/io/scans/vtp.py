@@ -13,6 +13,7 @@ import numpy as np
 from defusedxml.ElementTree import fromstring
 from numpy.typing import NDArray
 
+from canthus.arrays import Indices
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
@@ -69,7 +70,8 @@ def read_vtp(path: Path) -> Scan:
     root = fromstring(data[: tail.start()] + b"</VTKFile>" if tail else data)
     appended = data[tail.end() : data.rindex(b"</AppendedData>")] if tail else b""
     arrays = _Arrays(root, appended, tail is not None and b"base64" in tail[1])
-    points, triangles, colours = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], []
+    triangles: list[Indices] = [np.empty((0, 3), np.int64)]
+    points, colours = [np.empty((0, 3))], []
     for piece in root.iterfind("PolyData/Piece"):
         for kind in ("Polys", "Strips"):
             if int(piece.get(f"NumberOf{kind}", 0)):

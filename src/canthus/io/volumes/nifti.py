@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import nibabel
+import nibabel.openers
 import numpy as np
 
 from canthus.geometry.rigid import scaling
@@ -12,11 +13,26 @@ from canthus.io.volumes.skin import skin_of
 from canthus.io.volumes.volume import Volume, check_size
 from canthus.scan import Scan
 
+_NIFTI_2_HEADER_BYTES = 540
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
 def read_nifti(path: Path) -> Scan:
-    image: Any = nibabel.load(path)
+    with nibabel.openers.ImageOpener(str(path)) as file:
+        return _skin(_image(file.fobj, path), path)
+
+
+def _image(stream: Any, path: Path) -> Any:
+    """From our own stream, because nibabel leaves a damaged file open, and takes extensions in one case only."""
+    start = stream.read(4)
+    stream.seek(0)
+    if path.suffix.lower() in (".mgz", ".mgh"):
+        return nibabel.MGHImage.from_stream(stream)
+    is_version_2 = _NIFTI_2_HEADER_BYTES in (int.from_bytes(start, "little"), int.from_bytes(start, "big"))
+    return (nibabel.Nifti2Image if is_version_2 else nibabel.Nifti1Image).from_stream(stream)
+
+
+def _skin(image: Any, path: Path) -> Scan:
     check_size(image.shape[:3])
     ras_from_index = image.affine
     if isinstance(image, nibabel.Nifti1Image):

@@ -1,0 +1,72 @@
+"""`canthus track`"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from canthus.cli import options as shared
+from canthus.cli.terminal import Status, progress, say, working
+from canthus.errors import CanthusError, InputError
+
+
+def _frame_order(path: Path) -> str:
+    """Numbers in names count as numbers, so frame 10 follows frame 9."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path))
+
+
+def track(
+    frames: Annotated[Path, typer.Argument(metavar="FRAMES", help="A folder of one camera's clouds or depth images.")],
+    fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan to put them on.")],
+    output: Annotated[list[Path], shared.outputs_option(".csv .json.")],
+    exclude: shared.ExcludeOption = None,
+    force: shared.ForceOption = False,
+    units: shared.UnitsOption = "auto",
+    fixed_units: shared.SideUnitsOption = None,
+    fixed_landmarks: shared.SideLandmarksOption = None,
+    series: shared.SeriesOption = None,
+    intrinsics: shared.IntrinsicsOption = None,
+    depth_scale: shared.DepthScaleOption = None,
+    model: shared.ModelOption = None,
+    device: shared.DeviceOption = "cpu",
+) -> None:
+    """Register every frame in a folder to FIXED, each starting from the last."""
+    from canthus.batch.discover import discover
+    from canthus.cli.outputs import checked, write
+    from canthus.detection.bundle import load_bundle
+    from canthus.options import LocateOptions
+    from canthus.reference import Reference
+    from canthus.report.frames import FrameRow, frames_bytes
+
+    options = LocateOptions(
+        shared.parse_units(units),
+        series=series,
+        intrinsics=shared.parse_intrinsics(intrinsics),
+        depth_scale_mm=depth_scale,
+    )
+    paths = [path for path in discover([frames], intrinsics is not None) if path.resolve() != fixed.resolve()]
+    if not (frames.is_dir() and paths):
+        raise InputError(f"{frames}: is not a folder with frames in it; depth images need intrinsics")
+    formats = checked(
+        output, (".csv", ".json"), [fixed_landmarks, *(f for path in (fixed, *paths) for f in options.files_of(path))]
+    )
+    with working("Preparing"):
+        bundle, unit = load_bundle(model, device), shared.parse_units(fixed_units or units)
+        reference = Reference(options.read(fixed), unit, landmarks=fixed_landmarks, exclude=exclude or (), model=bundle)
+    rows = []
+    with progress("Registering", len(paths)) as advance:
+        for path in sorted(paths, key=_frame_order):
+            try:
+                rows.append(FrameRow.of(str(path), reference.register(options.read(path), options.units), force))
+            except CanthusError as error:
+                rows.append(FrameRow(str(path), False, [str(error)]))
+            advance()
+    doubtful = [row for row in rows if not row.trusted]
+    followed = sum(row.followed for row in rows)
+    say(f"{len(rows) - len(doubtful)} of {len(rows)} frames trusted; {followed} followed from the frame before.")
+    if doubtful:
+        say(f"First not trusted: {doubtful[0].frame}: {doubtful[0].reasons[0]}", "yellow")
+    write({file: frames_bytes(rows, suffix, bundle.sha256) for file, suffix in formats.items()})
+    if doubtful:
+        raise typer.Exit(Status.NOT_TRUSTED)
