@@ -56,7 +56,7 @@ def test_an_expression_does_not_pull(head, image, rng, gesture):
     assert error_mm(result) < 0.6
 
 
-@pytest.mark.parametrize("covering", [coverings.mask, coverings.cloth_on_face])
+@pytest.mark.parametrize("covering", [coverings.mask, coverings.drape])
 def test_a_covering_does_not_pull(head, image, rng, covering):
     covered = covering(sample_skin(head, rng, 1.4, 130), head, rng)
     result = canthus.register(move(POSE, camera_view(head, rng, surface=covered)), image)

@@ -73,5 +73,7 @@ def register(
         SideRequest.of("fixed", fixed, fixed_units or units, fixed_landmarks),
     )
     with one_thread(), ThreadPoolExecutor(2) as pool:
-        moving_side, fixed_side = pool.map(lambda request: request.side(bundle), requests)
+        moving_side, fixed_side = pool.map(
+            lambda request: request.side(bundle).warmed(is_moving=request.role == "moving"), requests
+        )
         return register_sides(moving_side, fixed_side, exclude)

@@ -46,7 +46,7 @@ def train(
     tasks = {name: run.task(name) for name in ([only] if only else NETWORKS)}
     for name, task in tasks.items():
         recent_mm: deque[float] = deque(maxlen=100)
-        with progress(f"Training {name}", task.schedule.steps) as advance:
+        with progress(f"Training {name}", task.steps) as advance:
             for report in run.train(name, task):
                 recent_mm.append(report.error_mm)
                 advance(report.step, f"error {fmean(recent_mm):.2f} mm")

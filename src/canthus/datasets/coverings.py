@@ -74,6 +74,21 @@ def cloth_on_face(surface: Surface, head: Head, rng: Generator) -> Surface:
     return surface.covered(outward * (ramp(beyond / log_uniform(rng, 1, 10)) * height_mm)[:, None])
 
 
+def drape(surface: Surface, head: Head, rng: Generator) -> Surface:
+    """A smooth cloth or cap that bridges the hollows: over the brow, across one side, or all round a window."""
+    x, y, _ = (surface.points / head.size).T
+    angle = rng.normal(np.pi / 2, 0.3) if rng.random() < 0.4 else rng.uniform(0, 2 * np.pi)
+    beyond = x * np.cos(angle) + y * np.sin(angle) - rng.uniform(25, 75)
+    if rng.random() < 0.25:
+        beyond = 60 * (np.hypot(x / rng.uniform(50, 75), (y - rng.uniform(0, 25)) / rng.uniform(35, 65)) - 1)
+    centre, radii = np.array([0, 30, -75]) * head.size, rng.uniform([78, 115, 92], [100, 150, 118]) * head.size
+    outward = normalised(surface.points - centre)
+    to_shell_mm = 1 / lengths(outward / radii) - lengths(surface.points - centre)
+    folds_mm = smooth_noise(rng, surface.points, log_uniform(rng, 8, 30), waves=8)[:, 0] * rng.uniform(0, 3)
+    lift_mm = np.maximum(to_shell_mm + folds_mm, rng.uniform(2.5, 6))
+    return surface.covered(outward * (ramp(beyond / log_uniform(rng, 0.3, 6)) * lift_mm)[:, None])
+
+
 def backdrop(surface: Surface, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
     """A drape, pillow or wall around or behind the head."""
     pose = from_twist(np.array([*rng.normal(0, 0.25, 3), 0, 0, rng.uniform(-220, -45)]))

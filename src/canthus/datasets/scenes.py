@@ -39,10 +39,13 @@ def complete_scan(head: Head, rng: Generator, spacing_mm: float, reach_mm: float
     return _measured(_groomed(head, rng, spacing_mm, reach_mm), rng, None)
 
 
-def damaged_scan(head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf) -> Surface:
+def damaged_scan(
+    head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, *, draped: bool = False
+) -> Surface:
     """A scan with any mix of coverings, a single view and lost surface, which still shows some of the face."""
     while True:
-        surface = _covered(_groomed(head, rng, spacing_mm, reach_mm), head, rng, spacing_mm, reach_mm)
+        surface = _groomed(head, rng, spacing_mm, reach_mm)
+        surface = coverings.drape(surface, head, rng) if draped else _covered(surface, head, rng, spacing_mm, reach_mm)
         camera = None
         if rng.random() < 0.45:
             yaw_deg = rng.uniform(-95, 95) if rng.random() < 0.45 else rng.normal(0, 25)

@@ -70,7 +70,7 @@ class Detection:
 def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, steps: Sequence[Step] = FULL) -> Detection | None:
     """Take a candidate pose through the experts and the fit."""
     points_mm = points_mm[lengths(points_mm - invert(candidate.upright_from_cloud)[:3, 3]) < _HEAD_REACH_MM]
-    if (experts := run_experts(points_mm, candidate.upright_from_cloud, bundle)) is None:
+    if (experts := run_experts(points_mm, candidate.upright_from_cloud, bundle, ask_clean=steps == FULL)) is None:
         return None
     model, cloud = bundle.face_model, skin_cloud(points_mm, experts)
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)

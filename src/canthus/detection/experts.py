@@ -26,11 +26,17 @@ class ExpertPass(NamedTuple):
 
 
 def run_experts(
-    points_mm: Floats, upright_from_cloud: Floats, bundle: Bundle, *, may_straighten: bool = True
+    points_mm: Floats,
+    upright_from_cloud: Floats,
+    bundle: Bundle,
+    *,
+    ask_clean: bool = True,
+    may_straighten: bool = True,
 ) -> ExpertPass | None:
     """Ask both experts. None if the crop is nearly empty.
 
-    If the Occlusion expert finds the pose farther off than it was trained on, it looks again, straightened.
+    Without `ask_clean`, the Occlusion expert answers for both.
+    If it finds the pose farther off than it was trained on, it looks again, straightened.
     """
     settings = bundle.manifest.graphs
     if (graph := face_graph(move(upright_from_cloud, points_mm), settings)) is None:
@@ -39,7 +45,9 @@ def run_experts(
     five_mm = occlusion * settings.unit_mm
     straighter = upright_from_five(five_mm)
     if may_straighten and lengths(move(straighter, five_mm) - five_mm).mean() > _STRAIGHT_ENOUGH_MM:
-        return run_experts(points_mm, straighter @ upright_from_cloud, bundle, may_straighten=False)
-    clean_mm = bundle.clean(*graph)[0].astype(float) * settings.unit_mm
+        return run_experts(
+            points_mm, straighter @ upright_from_cloud, bundle, ask_clean=ask_clean, may_straighten=False
+        )
+    clean_mm = bundle.clean(*graph)[0].astype(float) * settings.unit_mm if ask_clean else five_mm
     predictions = Predictions(clean_mm, five_mm, expit(visibility_logits), np.exp(log_variances / 2))
     return ExpertPass(upright_from_cloud, predictions, graph.points * settings.unit_mm, expit(skin_logits))

@@ -47,7 +47,7 @@ def _distinct_bulk(points: Floats) -> tuple[Floats, Indices]:
     distinct = points[usable[first]]
     is_bulk = np.ones(len(distinct), bool)
     if len(distinct):
-        distances = lengths(distinct - np.median(distinct, axis=0))
+        distances = lengths(distinct - np.median(distinct[:: len(distinct) // 2000 + 1], axis=0))
         is_bulk = distances <= _STRAY_FACTOR * np.quantile(distances, 0.98)
     places = np.full(len(points), -1)
     places[usable] = np.where(is_bulk, np.cumsum(is_bulk) - 1, -1)[twin]

@@ -36,7 +36,7 @@ class Contact(NamedTuple):
 class Cloud:
     def __init__(self, points: Floats) -> None:
         self.points = points
-        self.tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+        self.tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
     def neighbours(self, points: Floats, count: int) -> tuple[Floats, Indices]:
         """The (N, count) distances and indices of the nearest points, or of all if there are fewer."""

@@ -11,9 +11,8 @@ from canthus.geometry.rigid import dots, move
 from canthus.geometry.sampling import voxel_means
 from canthus.registration.evidence import measure
 from canthus.registration.icp import Anchors, Probes, align
-from canthus.registration.probes import PROBE_SPACING_MM
 from canthus.registration.result import Registration
-from canthus.registration.side import Side
+from canthus.registration.side import PROBE_SPACING_MM, Side
 from canthus.scan import Scan
 
 _MOST_FRAME_POINTS = 110_000
@@ -21,7 +20,7 @@ _MOST_MOTION_MM = 15.0
 _SAME_PLACE_MM = 4.0
 _DAMPING_SPREAD_MM = 30.0
 # The second stage meets the face afresh, now that the frame nearly lies on it: (probes' stride, reach, noises).
-_STAGES = ((4, _MOST_MOTION_MM, (4.0, 2.0, 1.0)), (1, _SAME_PLACE_MM, (0.5, 0.0, 0.0)))
+_STAGES = ((5, _MOST_MOTION_MM, (4.0, 2.0, 1.0)), (1, _SAME_PLACE_MM, (0.5, 0.0, 0.0)))
 _LEAST_OVERLAP_SHARE = 0.7
 _MOST_SHAPE_GROWTH_MM = 0.12
 

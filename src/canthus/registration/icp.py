@@ -11,8 +11,10 @@ from canthus.detection.priors import geman_mcclure, robust_spread
 from canthus.geometry.rigid import cross, dots, from_twist, move, normalised, scaling
 from canthus.registration.side import Side
 
-COARSE_TO_FINE_MM = (3.0, 1.8, 1.1, 0.7, 0.4, 0.0, 0.0, 0.0)
+COARSE_TO_FINE_MM = (3.0, 1.8, 1.1, 0.7, 0.4, 0.0, 0.0, 0.0, 0.0)
 
+_FULL_STEPS = 2  # the steps before these see every third probe
+_COARSE_STRIDE = 3
 _LEAST_NOISE_MM = 0.2
 _NOISE_INFLATION = 2.0
 _OUTLIER_NOISES = 2.3
@@ -36,6 +38,11 @@ class Probes:
     noise_mm: float
     area_mm2: float
     """The surface that each stands for."""
+
+    def every(self, stride: int) -> "Probes":
+        arrays = (self.points_mm, self.normals, self.skin, self.rigidity, self.expression)
+        points_mm, normals, skin, rigidity, expression = (array[::stride] for array in arrays)
+        return Probes(points_mm, normals, skin, rigidity, expression, self.noise_mm, self.area_mm2 * stride)
 
 
 class Anchors(NamedTuple):
@@ -113,7 +120,7 @@ def _spurious_information(match: _Match, weights: Floats) -> Floats:
 
 
 def align(
-    probes: Probes,
+    all_probes: Probes,
     fixed: Side,
     anchors: Anchors,
     fixed_from_moving: Floats,
@@ -123,14 +130,16 @@ def align(
     free_scale: bool = False,
 ) -> Alignment:
     """Gauss-Newton on the pose, and on a sparse change of expression that is estimated but never applied."""
-    most_noise_mm = float(np.hypot(probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + 0.1
-    for least_noise_mm in least_noises_mm:
+    most_noise_mm = float(np.hypot(all_probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + 0.1
+    for step, least_noise_mm in enumerate(least_noises_mm):
+        stride = _COARSE_STRIDE if step < len(least_noises_mm) - _FULL_STEPS else 1
+        probes = all_probes.every(stride)
         match = _match(probes, fixed, fixed_from_moving, expression_change)
         trust = match.overlap * probes.rigidity
         # A residual beyond what the two scanners explain is a difference of shape, and must not widen the kernel.
         noise_mm = min(robust_spread(match.heights_mm, trust), most_noise_mm)
         scale_mm = max(np.hypot(noise_mm, _LEAST_NOISE_MM), least_noise_mm)
-        variance = (_NOISE_INFLATION * scale_mm) ** 2
+        variance = (_NOISE_INFLATION * scale_mm) ** 2 / stride
         weights = trust * geman_mcclure(match.heights_mm, _OUTLIER_NOISES * scale_mm) / variance
 
         own_normals = (match.normals @ fixed_from_moving[:3, :3]).astype(np.float32)

@@ -19,6 +19,7 @@ from canthus.landmarks import LandmarkSet
 from canthus.scan import Scan
 from canthus.units import MM_PER_UNIT
 
+PROBE_SPACING_MM = 3.3
 _CLICK_SPREAD_MM = 2.5
 _UNSEEN_CLICK_SPREAD_MM = 6.0
 _MOBILE_SHARE = 0.08  # of how far expression can move a landmark, taken as doubt about it
@@ -51,6 +52,18 @@ class Side:
         """A weight for each point. Hair and cloth differ between scans, so a doubtful point counts for little."""
         weights: Floats = np.clip((self.cloud.skin - 0.45) / 0.45, 0, 1)
         return weights
+
+    @cached_property
+    def probe_points(self) -> tuple[Floats, Floats, Floats]:
+        """Evenly spaced points of the skin, with their normals and their weights."""
+        points_mm = voxel_means(self.cloud.points[self.sure_skin > 0], PROBE_SPACING_MM)
+        normals, skin = self.cloud.normals_at(points_mm), self.sure_skin[self.cloud.nearest(points_mm)[1]]
+        return points_mm, normals, skin
+
+    def warmed(self, *, is_moving: bool) -> "Side":
+        """Work out now, in this thread, what the registration will ask of this side."""
+        _ = self.local_from_scan, self.noise_mm, is_moving and self.probe_points
+        return self
 
     @cached_property
     def _normals(self) -> Floats:

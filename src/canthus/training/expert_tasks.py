@@ -1,6 +1,7 @@
 """What each expert sees in a step, and what it is scored on."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import msgspec
 import torch
@@ -22,6 +23,11 @@ from canthus.training.seeds import Stream
 Scanner = Callable[[Head, Generator, float, float], Surface]
 
 _COMPLETE_SHARE = 0.12  # of the Occlusion expert's views, so that it learns to call a complete face complete
+_DRAPED_SHARE = 0.2
+
+
+def _scanner(draw: float, draped_share: float) -> Scanner:
+    return complete_scan if draw < _COMPLETE_SHARE else partial(damaged_scan, draped=draw > 1 - draped_share)
 
 
 def _sample(
@@ -63,7 +69,8 @@ def occlusion_task(recipe: Recipe, heads: HeadModel, device: torch.device) -> Ta
         rng = Stream.OCCLUSION.rng(recipe.seed, step)
         for _ in range(recipe.occlusion.batch):
             head = draw_sitter(heads, rng)
-            scanners = [complete_scan if draw < _COMPLETE_SHARE else damaged_scan for draw in rng.random(2)]
+            draped_share = _DRAPED_SHARE * (step >= recipe.occlusion.steps)
+            scanners = [_scanner(draw, draped_share) for draw in rng.random(2)]
             one, other = (_sample(s, head, rng, recipe.graphs, recipe.occlusion, device) for s in scanners)
             first, second = network(*one.inputs), network(*other.inputs)
             other_terms = occlusion_terms(second, other.truth)

@@ -31,6 +31,10 @@ class Task:
     losses: Callable[[int], Iterator[Loss]]
     """The parts of a step's batch. They depend on the step's number alone."""
 
+    @property
+    def steps(self) -> int:
+        return sum(self.schedule.cycles)
+
 
 class StepReport(NamedTuple):
     step: int
@@ -51,8 +55,11 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
     return optimisers
 
 
-def _rate_factor(step: int, steps: int) -> float:
-    """A short warm-up, then a straight decay to nothing."""
+def _rate_factor(step: int, cycles: tuple[int, ...]) -> float:
+    """In each cycle, a short warm-up, then a straight decay to nothing."""
+    steps = cycles[0]
+    if step >= steps:
+        return _rate_factor(step - steps, cycles[1:]) / 2
     return min((step + 1) / min(100, steps / 10 + 1), 1 - step / steps)
 
 
@@ -76,7 +83,7 @@ def train(task: Task, checkpoint: Path, fingerprint: str) -> Iterator[StepReport
     optimisers = _optimisers(task.network, task.schedule)
     parts: list[Any] = [task.network, *optimisers]
     saved_at = time.monotonic()
-    for step in range(_resume(checkpoint, fingerprint, parts), task.schedule.steps):
+    for step in range(_resume(checkpoint, fingerprint, parts), task.steps):
         task.network.zero_grad()
         figures = []
         for loss in task.losses(step):
@@ -84,9 +91,9 @@ def train(task: Task, checkpoint: Path, fingerprint: str) -> Iterator[StepReport
             figures.append((loss.total.item(), loss.error_mm))
         if nn.utils.clip_grad_norm_(task.network.parameters(), 1.0, foreach=True).isfinite():
             for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = task.schedule.learning_rate * _rate_factor(step, task.schedule.steps)
+                optimiser.param_groups[0]["lr"] = task.schedule.learning_rate * _rate_factor(step, task.schedule.cycles)
                 optimiser.step()
-        if step + 1 == task.schedule.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+        if step + 1 == task.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             state = {"fingerprint": fingerprint, "steps_done": step + 1, "parts": [p.state_dict() for p in parts]}
             with replacing(checkpoint) as scratch:
                 torch.save(state, scratch)

@@ -25,6 +25,11 @@ class Schedule(Section, frozen=True, kw_only=True):
     learning_rate: Positive = 0.003
     weight_decay: Weight = 0.02
 
+    @property
+    def cycles(self) -> tuple[int, ...]:
+        """The lengths of the learning-rate cycles, each peaking at half the rate of the one before."""
+        return (self.steps,)
+
 
 class FinderRecipe(Schedule, frozen=True, kw_only=True):
     width: Count = 256
@@ -63,6 +68,12 @@ class CleanRecipe(ExpertRecipe, frozen=True, kw_only=True):
 
 class OcclusionRecipe(ExpertRecipe, frozen=True, kw_only=True):
     loss: OcclusionWeights = field(default_factory=OcclusionWeights)
+    draped_steps: Annotated[int, Meta(ge=0)] = 0
+    """A second cycle, in which some scans are under smooth drapes that look much like a forehead."""
+
+    @property
+    def cycles(self) -> tuple[int, ...]:
+        return (self.steps, self.draped_steps)
 
 
 class FaceModelRecipe(Section, frozen=True, kw_only=True):

@@ -1,0 +1,62 @@
+"""Generated inputs for the speed benchmark, all of one person from the small head model."""
+
+import numpy as np
+from scipy import ndimage
+
+from canthus.datasets import coverings, scanner
+from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.datasets.pairs import MID_HEAD_MM, Pair
+from canthus.datasets.people import draw_person
+from canthus.datasets.protocol import face_with_loss
+from canthus.datasets.surface import sample_skin
+from canthus.geometry.rigid import from_twist, invert, lengths, move, random_pose, rigid
+from canthus.geometry.sampling import area_vectors
+
+HEAD = draw_person(read_npz(SMALL_HEAD_MODEL), np.random.default_rng(0))
+_AREA_MM2 = lengths(area_vectors(HEAD.vertices, HEAD.model.triangles)).sum()
+
+
+def face(seed=0):
+    rng = np.random.default_rng(seed)
+    return move(random_pose(rng), face_with_loss(HEAD, rng, 0).points)
+
+
+def whole_head(count):
+    return sample_skin(HEAD, np.random.default_rng(0), np.sqrt(_AREA_MM2 / count)).points
+
+
+def pair(seed):
+    """A noisy view before a drape, with up to half the face lost, and 40,000 points of the whole head."""
+    rng = np.random.default_rng(seed)
+    camera, pose = scanner.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20)), random_pose(rng)
+    view = scanner.single_view(coverings.backdrop(sample_skin(HEAD, rng, 1.4, 105), rng, 3.3, 220), camera, 1.4)
+    view = scanner.noisy(scanner.spherical_hole(view, rng, rng.uniform(0, 0.5)), rng, 0.7, camera)
+    return Pair(move(pose, view.points), whole_head(40_000), invert(pose), MID_HEAD_MM)
+
+
+def depth_frames(count):
+    """640 x 480 frames, as points in camera millimetres, of a head that sways before a wall."""
+    rng, skin, focal = np.random.default_rng(0), whole_head(1_200_000), 600
+    rays = np.stack([*((np.mgrid[:480, :640][::-1].T - [320, 240]) / focal).T, np.ones((480, 640))], axis=-1)
+    for index in range(count):
+        sway = from_twist(np.sin(index / 8) * np.array([0.1, 0.3, 0.05, 15, 5, 10]))
+        x, y, z = move(rigid(np.diag([1, -1, -1]), [0, 0, 450]) @ sway, skin).T
+        rows, columns = np.round(focal * y / z + 240).astype(int), np.round(focal * x / z + 320).astype(int)
+        depth, seen = np.full((480, 640), 1500.0), (rows >= 0) & (rows < 480)
+        np.minimum.at(depth, (rows[seen], columns[seen]), z[seen])
+        yield (rays * (depth + rng.normal(0, 0.5, depth.shape))[..., None]).reshape(-1, 3)
+
+
+def ct(shape):
+    """Hounsfield values over 260 x 260 x 270 mm, and their (4, 4) place."""
+    upright_from_mm, extent_mm = rigid(np.array([[-1, 0, 0], [0, 0, 1], [0, 1, 0]]), [130, -75, -205]), (260, 260, 270)
+    cells = move(invert(upright_from_mm), whole_head(1_500_000)).astype(int)
+    shell = np.zeros(extent_mm, bool)
+    shell[tuple(cells[((cells >= 0) & (cells < extent_mm)).all(axis=1)].T)] = True
+    # Solid wherever there is skin both in front and behind.
+    solid = np.maximum.accumulate(shell, axis=1) & np.maximum.accumulate(shell[:, ::-1], axis=1)[:, ::-1]
+    values = ndimage.zoom(
+        ndimage.gaussian_filter(1040 * solid - np.float32(1000), 0.8), np.divide(shape, extent_mm), order=1
+    )
+    values += np.random.default_rng(0).standard_normal(values.shape, np.float32) * 10
+    return values.astype(np.int16), np.diag([*np.divide(extent_mm, shape), 1])
