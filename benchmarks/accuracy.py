@@ -12,12 +12,16 @@ from joblib import Parallel, delayed
 
 import canthus
 from canthus.datasets.facekit import read_head_model
-from canthus.datasets.pairs import draw_pair
+from canthus.datasets.pairs import MID_HEAD_MM, draw_pair
 from canthus.datasets.people import Head, draw_person, draw_sitter
 from canthus.datasets.protocol import LOSSES, face_with_loss
 from canthus.datasets.scenes import damaged_scan, faceless_scan
+from canthus.datasets.surface import sample_skin
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move, random_pose
+from canthus.landmarks import NAMES
+from canthus.meg import FIDUCIALS
+from canthus.registration.scalp import fit_scalp
 from canthus.training.seeds import Stream
 
 ASYMMETRIES = (0.0, 0.1, 0.25, 0.5, 1.0)
@@ -58,6 +62,20 @@ def verdict_case(heads, model, rng):
     wrong = attempt(canthus.register, different.moving, different.fixed, model=model)
     false_face = attempt(canthus.locate, faceless_scan(head_model(heads), rng, 2.0).points, model=model)
     return [*outcome, bool(wrong and wrong.trusted), false_face is not None]
+
+
+def scalp_case(heads, _model, rng):
+    """250 digitised points with 1 mm of noise, on the right head and on another. Ear points are 7 mm out."""
+    person, stranger = (draw_person(head_model(heads), rng) for _ in range(2))
+    fiducials = [NAMES.index(name) for name in FIDUCIALS]
+    surface, fits = Cloud(sample_skin(person, rng, 1.5).points), []
+    for head in (person, stranger):
+        skin = sample_skin(head, rng, 3).points / head.size
+        scalp = rng.permutation(skin[(skin[:, 1] > 55) | (skin[:, 1:] > -5).all(axis=1)])[:250] * head.size
+        digitised = head.landmarks[fiducials] + rng.normal(0, [[4], [1.5], [4]], (3, 3))
+        fits.append(fit_scalp(scalp + rng.normal(0, 1, scalp.shape), digitised, surface, person.landmarks[fiducials]))
+    error = lengths(move(fits[0].surface_from_head, MID_HEAD_MM) - MID_HEAD_MM)
+    return [error, 100 * (not fits[0].reasons), 100 * (not fits[1].reasons)]
 
 
 def mirror_case(heads, model, rng):
@@ -111,6 +129,9 @@ def main():
         "Faces found where there is none": false_faces.sum(),
     }
     print_table(["Figure", "Value"], figures.items())
+
+    scalps = np.mean(run(scalp_case, 3, options.count), axis=0)
+    print_table(["Co-registration: mean error mid-head, mm", "Trusted %", "Other people trusted %"], [scalps])
 
     mirrors = np.mean(run(mirror_case, 2, max(options.count // 10, 1)), axis=0)
     header = ["Share of the generator's asymmetry", "Difference from its mirror, mm", "Refused %"]

@@ -113,9 +113,7 @@ def commands(folder):
         command("locate", folder / "batch", one_core=True)[0],
         command("locate", folder / "batch", "--jobs=2")[0],
     )
-    print(
-        f"A batch of {BATCH}: {alone:.1f} s on one core, {shared:.1f} s with --jobs 2, {alone / shared:.2f} times as fast."
-    )
+    print(f"A batch of {BATCH}: {alone:.1f} s on one core, {shared:.1f} s with --jobs 2, {alone / shared:.2f} times.")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,7 @@ def test_one_table_in_millimetres_with_the_doubtful_first(run, study, save, clou
     assert_allclose(tip_mm(by_unit["1.0"]), face.landmarks["nasal_tip"].position, atol=0.01)
     assert_allclose(tip_mm(by_unit["1000.0"]), tip_mm(by_unit["1.0"]) + SHIFT_MM, atol=0.01)
     assert len({row["landmark_file"] for row in rows}) == 4
+    assert len(list((tmp_path / "study/all-scans").glob("*.ply"))) == 3
     assert (tmp_path / "study/all.tps").read_text().count("LM3=19") == 3
     assert len(json.loads((tmp_path / "study/all.json").read_text())["scans"]) == 4
     page = (tmp_path / "study/all.html").read_text("utf-8")

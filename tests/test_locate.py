@@ -154,8 +154,8 @@ def test_several_faces_are_counted_and_can_be_chosen(cloud, head):
     assert five_error(second, head.five + np.array([400, 0, 0])) < 2.5
     with pytest.raises(canthus.UsageError, match="no face 3"):
         canthus.locate(scene, face=3)
-    with pytest.raises(canthus.UsageError, match="moving scan holds 2 faces"):
-        canthus.register(scene, cloud)
+    assert "moving scan holds 2 faces" in canthus.register(scene, cloud).reasons[0]
+    assert canthus.register(second, cloud).trusted
 
 
 def test_the_anatomical_frame_is_steady(cloud, face, rng):

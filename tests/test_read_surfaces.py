@@ -170,6 +170,11 @@ def test_a_text_ply_under_another_name_is_not_misread(file, suffix):
         canthus.read(file(f"a{suffix}", MESH_FILES["text.ply"]))
 
 
+def test_an_obj_is_not_read_as_columns(file):
+    with pytest.raises(InputError, match="its contents are OBJ"):
+        canthus.read(file("a.txt", MESH_FILES["ball.obj"]))
+
+
 def test_an_unknown_extension_lists_the_known(tmp_path):
     shutil.copy(VTK_FILES[0], tmp_path / "a.wrl")
     with pytest.raises(InputError, match=r"a\.wrl: unknown kind of file.*\.ply"):

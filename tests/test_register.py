@@ -94,7 +94,7 @@ def test_too_little_overlap_is_refused(cloud):
 
 def test_a_guessed_scale_is_fitted_but_never_trusted(cloud, image):
     result = canthus.register(cloud / 410, image)
-    assert refused_for(result, "moving scan's scale is a guess")
+    assert refused_for(result, "moving scan has no known scale")
     assert error_mm(result, scaling(1 / 410)) < 0.5
 
 

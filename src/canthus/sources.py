@@ -66,16 +66,12 @@ class SideRequest:
         if isinstance(self.source, Face):
             if self.source.bundle.sha256 != bundle.sha256:
                 raise UsageError(f"the {self.role} face was located with another model; pass that one as `model`")
-            return located_side(self.source)
+            return located_side(self.source, is_chosen=True)
         try:
             face = locate_in(scan, self.units, bundle, steps=QUICK)
         except NoFaceError as error:
             raise error.on_side(self.role) from None
-        if face.faces_in_scan > 1:
-            raise UsageError(
-                f"{scan.name}: the {self.role} scan holds {face.faces_in_scan} faces; choose one by number"
-            )
-        return located_side(face)
+        return located_side(face, is_chosen=False)
 
     def _clicked_mm_per_unit(self, scan: Scan, marks: LandmarkSet, bundle: Bundle) -> float:
         mm_per_unit = (

@@ -22,6 +22,8 @@ class Entry:
     """What `canthus locate -o x.json` would hold."""
     thumbnail: bytes = b""
     landmark_file: str = ""
+    surface: bytes = b""
+    """The fitted surface as PLY, on its way from a worker to the results folder."""
 
     @property
     def marks(self) -> LandmarkSet:

@@ -16,7 +16,7 @@ from canthus.detection.runtime import Device
 from canthus.errors import CanthusError, NoFaceError, one_line
 from canthus.options import LocateOptions
 from canthus.report.picture import front_and_side, png_bytes
-from canthus.report.results import face_fields
+from canthus.report.results import face_fields, surface_ply
 from canthus.report.sheet import THUMBNAIL_PIXELS
 from canthus.report.views import View, face_view, faceless_view
 from canthus.units import stated_mm_per_unit
@@ -43,9 +43,8 @@ def _outcome(path: Path, options: LocateOptions, weights_sha256: str) -> Entry:
             mm_per_unit = stated_mm_per_unit(options.units) or (scan and scan.mm_per_unit)
             known = {"mm_per_unit": mm_per_unit, "space": scan and scan.space} if mm_per_unit else {}
             return Entry(str(path), "no face", [str(error)], known, _thumbnail(faceless_view(scan)) if scan else b"")
-        return Entry(
-            str(path), "check" if face.notes else "ok", face.notes, face_fields(face), _thumbnail(face_view(face))
-        )
+        fields, thumbnail, surface = face_fields(face), _thumbnail(face_view(face)), surface_ply(face)
+        return Entry(str(path), "check" if face.notes else "ok", face.notes, fields, thumbnail, surface=surface)
     except CanthusError as error:
         return Entry(str(path), "unreadable", [str(error)])
     except Exception as error:  # one bad file must never stop the rest

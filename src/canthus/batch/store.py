@@ -1,4 +1,4 @@
-"""A batch's results folder: for each scan, its result, its thumbnail, and a point list to correct in 3D Slicer."""
+"""A batch's results folder: for each scan, its result, thumbnail and fitted surface, and points to correct."""
 
 import hashlib
 import os
@@ -70,9 +70,11 @@ class Store:
             if entry.marks.landmarks:
                 points = {self.path(scan, ".mrk.json"): markups_text(entry.marks).encode()}
                 record["markups_sha256"] = hashlib.sha256(*points.values()).hexdigest()
-        self.path(scan, ".png").unlink(missing_ok=True)
-        thumbnail = {self.path(scan, ".png"): entry.thumbnail} if entry.thumbnail else {}
-        write_all(thumbnail | {self.path(scan, ".json"): document_text(native.KIND, record).encode()} | points)
+        extras = {self.path(scan, ".png"): entry.thumbnail, self.path(scan, ".ply"): entry.surface}
+        for path in extras:
+            path.unlink(missing_ok=True)
+        result = {self.path(scan, ".json"): document_text(native.KIND, record).encode()}
+        write_all({path: data for path, data in extras.items() if data} | result | points)
 
     def load(self, scan: Path) -> Entry:
         record, thumbnail, points = self._record(scan), self.path(scan, ".png"), self.path(scan, ".mrk.json")

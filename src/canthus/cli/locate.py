@@ -91,19 +91,16 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, t
 
 def _face_bytes(face: Face, suffix: str, tps_inferred: bool) -> bytes:
     from canthus.io.marks import landmark_text
-    from canthus.io.write import ply_bytes
     from canthus.meg import fiducials_file
     from canthus.report.reports import face_report
-    from canthus.report.results import face_json
-    from canthus.scan import Scan
+    from canthus.report.results import face_json, surface_ply
 
     if suffix == ".json":
         return face_json(face).encode()
     if suffix == ".fif":
         return fiducials_file(face)
     if suffix == ".ply":
-        surface = face.surface
-        return ply_bytes(Scan(surface.vertices, surface.triangles, space=face.scan.space), surface.observed)
+        return surface_ply(face)
     if suffix in (".html", ".png"):
         return face_report(face).as_bytes(suffix)
     return landmark_text(face.landmark_set, suffix, face.scan.name, include_inferred=tps_inferred).encode()

@@ -27,9 +27,7 @@ _MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
 
 def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Registration:
     anchors = _anchors(moving, fixed)
-    guessed = [
-        name for name, side in (("moving", moving), ("fixed", fixed)) if side.face and side.face.scale_is_estimate
-    ]
+    is_guessed = any(side.face and side.face.scale_is_estimate for side in (moving, fixed))
     start = procrustes(anchors.moving_mm, anchors.fixed_mm, anchors.spreads_mm**-2.0)
     probes = make_probes(moving, fixed, start)
     if exclude:
@@ -40,7 +38,7 @@ def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Re
         slack = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), 10, 1)
         anchors = anchors._replace(spreads_mm=anchors.spreads_mm * slack)
     expression = fitted_expression_change(moving, fixed, probes)
-    alignment = align(probes, fixed, anchors, start, expression, free_scale=bool(guessed))
+    alignment = align(probes, fixed, anchors, start, expression, free_scale=is_guessed)
 
     evidence = with_landmarks(measure(probes, alignment), anchors, alignment)
     if moving.face and fixed.face:
@@ -49,7 +47,9 @@ def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Re
         )
     if evidence.shape_rms_mm > _SAME_SHAPE_MM:
         evidence = _with_rivals(evidence, probes, moving, fixed, anchors, alignment)
-    doubts = [f"The {name} scan's scale is a guess; give its units or a known distance." for name in guessed]
+    doubts = [
+        f"The {role} scan {doubt}" for role, side in (("moving", moving), ("fixed", fixed)) for doubt in side.doubts
+    ]
     return Registration(moving, fixed, probes, alignment, evidence, tuple(doubts))
 
 

@@ -36,6 +36,8 @@ class Side:
     landmarks_mm: dict[str, Floats]
     spreads_mm: dict[str, float]
     face: Face | None
+    doubts: tuple[str, ...] = ()
+    """Why no registration of this side can be trusted, each to follow "The moving scan"."""
 
     @cached_property
     def local_from_scan(self) -> Floats:
@@ -76,7 +78,12 @@ class Side:
         return self._normals[indices]
 
 
-def located_side(face: Face) -> Side:
+def located_side(face: Face, *, is_chosen: bool) -> Side:
+    doubts = []
+    if face.scale_is_estimate:
+        doubts.append("has no known scale, so it was guessed; give its units or a known distance.")
+    if face.faces_in_scan > 1 and not is_chosen:
+        doubts.append(f"holds {face.faces_in_scan} faces, and the clearest was taken; choose one by its number.")
     fit, model = face.detection.fit, face.bundle.face_model
     count = len(model.landmark_names)
     spreads_mm = np.hypot(fit.landmark_spread_mm, _MOBILE_SHARE * model.mobility_mm[:count])
@@ -88,6 +95,7 @@ def located_side(face: Face) -> Side:
         dict(zip(model.landmark_names, fit.vertices[:count], strict=True)),
         dict(zip(model.landmark_names, spreads_mm.tolist(), strict=True)),
         face,
+        tuple(doubts),
     )
 
 

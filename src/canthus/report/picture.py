@@ -26,6 +26,7 @@ _FROM_THE_LEFT = np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]])
 _FROM_THE_RIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 _MESH_SAMPLES = 250_000
 _LINE_PIXELS = 22
+_LEAST_LABELLED_PIXELS = 400
 _SOFTWARE = "canthus"
 
 
@@ -77,12 +78,15 @@ def _panel(layers: list[_Splats], landmarks: dict[str, Landmark], camera: Floats
                 depths[y[shown] * size + x[shown]], pixels[y[shown] * size + x[shown]] = depth[shown], colours[shown]
     image = Image.fromarray(pixels.reshape(size, size, 3))
     draw, dot = ImageDraw.Draw(image), max(size // 150, 3)
-    for number, (mark, (x, y, _)) in enumerate(zip(landmarks.values(), projected(marks), strict=True), 1):
-        if camera is FRONT or mark.position[0] * camera[2, 0] > -8:  # the far side is hidden
-            colour = OBSERVED if mark.observed else INFERRED
-            draw.ellipse((x - dot, y - dot, x + dot, y + dot), colour if mark.observed else "white", colour, 2)
-            if size > 400:
-                draw.text((x + dot + 1, y - 13), str(number), colour, _font(13), stroke_width=2, stroke_fill="white")
+    shown_marks = [
+        (str(number), x, y, mark.observed, OBSERVED if mark.observed else INFERRED)
+        for number, (mark, (x, y, _)) in enumerate(zip(landmarks.values(), projected(marks), strict=True), 1)
+        if camera is FRONT or mark.position[0] * camera[2, 0] > -8  # the far side is hidden
+    ]
+    for label, x, y, _, colour in shown_marks if size > _LEAST_LABELLED_PIXELS else ():
+        draw.text((x + dot, y - 17), label, colour, _font(13), stroke_width=2, stroke_fill="white")
+    for _, x, y, observed, colour in shown_marks:
+        draw.ellipse((x - dot, y - dot, x + dot, y + dot), colour if observed else "white", colour, 2)
     return image
 
 

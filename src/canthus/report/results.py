@@ -10,9 +10,11 @@ from canthus.io.marks import native
 from canthus.io.marks.naming import status
 from canthus.io.transforms import KIND as TRANSFORM_KIND
 from canthus.io.transforms import Frame, Transform
+from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
+from canthus.scan import Scan
 from canthus.units import unit_name
 
 
@@ -39,6 +41,11 @@ def face_fields(face: Face) -> dict[str, Any]:
 
 def face_json(face: Face) -> str:
     return document_text(native.KIND, face_fields(face))
+
+
+def surface_ply(face: Face) -> bytes:
+    surface = face.surface
+    return ply_bytes(Scan(surface.vertices, surface.triangles, space=face.scan.space), surface.observed)
 
 
 def transform_of(result: Registration) -> Transform:

@@ -9,6 +9,8 @@ from canthus.scan import Scan
 
 def read_columns(path: Path) -> Scan:
     table = read_table(path)
+    if table.row(0)[0] == "v" and any(line.startswith("f ") for line in table.lines):
+        raise ValueError("its contents are OBJ; rename it")
     xyz = table.xyz_columns()
     rgb = table.named("r|red", "g|green", "b|blue")
     following = table.row(0)[max(xyz) + 1 : max(xyz) + 4]

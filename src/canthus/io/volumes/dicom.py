@@ -82,7 +82,8 @@ def _stacks(path: Path) -> list[list[_Slice]]:
     files = [path]
     if path.is_dir():
         files = [file for file in sorted(path.rglob("*")) if file.is_file()]
-        files = [file for file in files if file.resolve().is_relative_to(path.resolve())]
+        if not all(file.resolve().is_relative_to(path.resolve()) for file in files):
+            raise ValueError("it links to files outside its own folder, which are never opened; copy them in")
     by_series: dict[tuple[Any, ...], list[_Slice]] = defaultdict(list)
     for file in files:
         for entry in _slices(file):

@@ -17,7 +17,8 @@ from canthus.io.volumes.skin import skin_of
 from canthus.io.volumes.volume import Volume, check_size
 from canthus.scan import Scan
 
-_DATA_FILE = re.compile(r"^\s*(?:data ?file|ElementDataFile)\s*[:=]\s*(.*?)\s*$", re.IGNORECASE | re.MULTILINE)
+_NRRD_DATA_FILE = re.compile(r"^data ?file: \s*(.*?)\s*$", re.IGNORECASE | re.MULTILINE)
+_META_DATA_FILE = re.compile(r"^\s*ElementDataFile[^\n:=]*[:=][\s:=]*(.*?)\s*$", re.MULTILINE)
 _HEADER_BYTES = 1 << 20
 
 
@@ -52,14 +53,15 @@ def load_image(path: Path, image_io: str) -> Any:
 
 def _check_data_files(path: Path, is_nrrd: bool) -> None:
     with path.open("rb") as file:
-        start = file.read(_HEADER_BYTES).decode("latin-1").replace("\r", "\n")
-    references = _DATA_FILE.findall(start)
-    if not references and not (is_nrrd and "\n\n" in start):
+        start = file.read(_HEADER_BYTES).decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
+    references = (_NRRD_DATA_FILE if is_nrrd else _META_DATA_FILE).findall(start)
+    is_whole = len(start) < _HEADER_BYTES // 2 or ("\n\n" in start if is_nrrd else bool(references))
+    if not is_whole:
         raise ValueError("its header has no end")
     for reference in references:
-        if reference.upper().startswith("LIST") or "%" in reference:
+        if reference.startswith("LIST") or "%" in reference:
             raise ValueError("its data are spread over a list of files; save it as a single file")
-        if reference.upper() != "LOCAL":
+        if is_nrrd or reference not in ("LOCAL", "Local", "local"):
             beside(path, reference).stat()
 
 
