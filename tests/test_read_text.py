@@ -69,6 +69,7 @@ def test_missing_values_are_nan(tmp_path):
         ((rows(XYZ, ";") + "\n1,234;5.5;6").encode(), "line 5: '1,234' mixes decimal commas and points"),
         ((rows(XYZ, ";") + "\n1,234.5;5.5;6").encode(), "line 5: '1,234.5' is not a plain number"),
         ((rows(XYZ, " ") + "\n1.5 2").encode(), "line 5 has 2 values where 3 are needed; the file may be truncated"),
+        (("x,y,z\nabout 1.5,2.5,3.5\n" + rows(XYZ, ",")).encode(), "line 2: 'about 1.5' is not a plain number"),
         (rows(XYZ, "\t").encode("utf-16"), "UTF-16"),
         (rows("{}_{}", ",").encode(), "no rows of three or more numbers"),
         (b"Dear reader,\nthis is a letter.", "no rows of three or more numbers"),

@@ -10,7 +10,8 @@ from canthus.datasets.people import Head, draw_person, with_swelling
 from canthus.datasets.surface import sample_skin
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.landmarks import FIVE
-from canthus.registration.evidence import Evidence, bound95_mm
+from canthus.registration.evidence import Evidence, bound95_mm, shape_rms_mm
+from canthus.registration.icp import Alignment, Probes
 from canthus.registration.verdict import objections
 
 POSE = random_pose(np.random.default_rng(7))
@@ -186,6 +187,14 @@ def test_each_piece_of_evidence_can_refuse_alone(change, words):
     assert list(objections(Evidence(**GOOD), 0.3, 1.0)) == []
     (reason,) = objections(Evidence(**GOOD | change), 0.3, 1.0)
     assert words in reason
+
+
+def test_the_shape_residual_ignores_noise_and_the_signs_of_normals(rng):
+    points, ones = np.mgrid[:200:3, :200:3, :1].reshape(3, -1).T.astype(float), np.ones(67 * 67)
+    probes, signs = Probes(points, None, ones, ones, None, 0, 9), rng.choice([-1, 1], len(points))
+    heights_mm = signs * (0.4 + rng.normal(0, 0.7, len(points)))
+    alignment = Alignment(None, None, np.outer(signs, [0, 0, 1]), heights_mm, ones, 0.7, None)
+    assert shape_rms_mm(probes, alignment) == pytest.approx(0.4, abs=0.03)
 
 
 def test_the_bound_holds_95_percent_of_simulated_errors(rng):

@@ -1,5 +1,6 @@
 """A scan as it was read: a cloud or a mesh, in its own coordinates and units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,7 +48,7 @@ class Scan:
             raise InputError(f"{self.name}: a face refers to a vertex that is not there; the file may be truncated")
 
     @staticmethod
-    def from_points(points: ArrayLike, name: str = "array") -> "Scan":
+    def from_points(points: ArrayLike | Sequence[ArrayLike], name: str = "array") -> "Scan":
         try:
             return Scan(np.asarray(points).astype(float, casting="same_kind"), name=name)
         except (TypeError, ValueError) as error:

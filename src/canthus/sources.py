@@ -87,7 +87,7 @@ def as_marks(marks: Marks | None) -> LandmarkSet | None:
         return marks
     if isinstance(marks, str | os.PathLike):
         return read_landmarks(marks)
-    positions = Scan.from_points(np.array(list(marks.values())), "landmarks").points
+    positions = Scan.from_points(list(marks.values()), "landmarks").points
     if not np.isfinite(positions).all():
         raise UsageError("landmarks must be finite; leave out any that are missing")
     return LandmarkSet({name: Landmark(position, True) for name, position in zip(marks, positions, strict=True)})

@@ -23,7 +23,8 @@ _FURTHER_FACE_SUPPORT = 35.0
 _RIVAL_SUPPORT_SHARE = 0.5
 _HEAD_REACH_MM = 200.0
 _SAME_HEAD_MM = 130.0
-_LEAST_CORE_AREA_MM2 = 1000.0
+_RIM_WEIGHT = 0.15
+_LEAST_AREA_MM2 = 1500.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +37,19 @@ class Detection:
     """The paper's fused output."""
     cloud: SkinCloud
     fit: Fit
-    core_area_mm2: float
-    """How much of the middle of the face the fit found scanned."""
+    area_mm2: float
+    """How much of the face the fit found scanned. Its rim, being much like any rounded thing, counts for little."""
     misfit_mm: float
     """How far that part lies from the model's shape."""
 
     @property
     def is_face(self) -> bool:
         """The worse the model fits, the surer the finder must have been."""
-        return self.core_area_mm2 >= _LEAST_CORE_AREA_MM2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
+        return self.area_mm2 >= _LEAST_AREA_MM2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
 
     @property
     def merit(self) -> float:
-        return self.core_area_mm2 / (1 + self.misfit_mm**2)
+        return self.area_mm2 / (1 + self.misfit_mm**2)
 
     @property
     def landmarks_mm(self) -> Floats:
@@ -75,9 +76,9 @@ def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, steps: Sequ
     model, cloud = bundle.face_model, skin_cloud(points_mm, experts)
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)
     fit = fit_face(model, cloud, five_mm, experts.predictions.visibility, steps)
-    core_mm2 = model.vertex_area_mm2 * model.is_core * fit.support
-    misfit_mm = float(np.sqrt(core_mm2 @ fit.misfit_mm**2 / max(core_mm2.sum(), 1)))
-    return Detection(candidate.support, experts, five_mm, cloud, fit, core_mm2.sum(), misfit_mm)
+    areas_mm2 = model.vertex_area_mm2 * np.where(model.is_core, 1, _RIM_WEIGHT) * fit.support
+    misfit_mm = float(np.sqrt(areas_mm2 @ fit.misfit_mm**2 / max(areas_mm2.sum(), 1)))
+    return Detection(candidate.support, experts, five_mm, cloud, fit, areas_mm2.sum(), misfit_mm)
 
 
 def detect(

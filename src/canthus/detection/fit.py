@@ -41,7 +41,7 @@ QUICK = (
     Step(0.5, 130, 0.55),
 )
 """Enough for a registration, which needs the face's regions and rough identity but no fine landmark."""
-FULL = (*QUICK, Step(0.6, 250, 0.4), *[Step(1.0, _ALL, 0.0)] * 3)
+FULL = (*QUICK, *[Step(0.6, 250, 0.4)] * 2, *[Step(1.0, _ALL, 0.0)] * 4)
 
 
 @dataclass(frozen=True, eq=False)

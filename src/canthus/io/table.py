@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +40,11 @@ class Table:
     def row(self, index: int) -> list[str]:
         return cells(self.lines[index], self.separator)
 
+    @property
+    def typical_row(self) -> list[str]:
+        """Of the first few rows, one with the most numbers."""
+        return max(map(self.row, range(min(len(self.lines), 3))), key=lambda row: sum(map(is_number, row)))
+
     def named(self, *patterns: str) -> list[int] | None:
         """For each pattern, the first column whose name it matches; None unless all are there."""
         found = [[i for i, name in enumerate(self.header) if re.fullmatch(pattern, name)] for pattern in patterns]
@@ -51,7 +57,7 @@ class Table:
                 return named
         if named := self.named(*(f"points[:_]{axis}" for axis in range(3))):
             return named
-        numeric = [column for column, cell in enumerate(self.row(0)) if is_number(cell)]
+        numeric = [column for column, cell in enumerate(self.typical_row) if is_number(cell)]
         if len(numeric) > 3 and len(self.lines) > 1 and (np.diff(self.numbers(numeric[:1])[:, 0]) == 1).all():
             return numeric[1:4]
         return numeric[:3]
@@ -89,7 +95,7 @@ def _is_data(line: str, separator: str | None) -> bool:
 
 
 def read_table(path: Path) -> Table:
-    text = path.read_text("utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-").replace("\xa0", " ")
+    text = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", errors="replace")).replace("\N{MINUS SIGN}", "-")
     if "\0" in text[:1000]:
         raise ValueError("it is binary or UTF-16; save it as UTF-8 text")
     numbered = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)]
@@ -116,7 +122,12 @@ def _first_data_row(lines: list[str], separator: str | None) -> int:
         is_frame_header = cells(lines[index], separator)[:4] == ["", "0", "1", "2"]  # as pandas writes an array
         is_typical = index + 2 >= len(shapes) or shape in shapes[index + 1 : index + 4]
         if _is_data(lines[index], separator) and is_typical and not is_frame_header:
-            return index
+            above = cells(lines[index - 1], separator) if index else []
+            # A row with one bad cell is a row, to be refused or read as missing, and not a title.
+            is_flawed_row = (
+                len(above) == len(shape) and sum(is_number(cell) and not cell.isdigit() for cell in above) >= 2
+            )
+            return index - is_flawed_row
     raise ValueError("it has no rows of three or more numbers")
 
 

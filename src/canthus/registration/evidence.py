@@ -8,15 +8,15 @@ from scipy.special import chdtri
 
 from canthus.arrays import Floats
 from canthus.detection.fit import Fit
-from canthus.geometry.rigid import lengths, move
+from canthus.geometry.rigid import dots, lengths, move
 from canthus.geometry.sampling import grid_cells
 from canthus.registration.icp import Alignment, Anchors, Probes
 
 _PATCH_MM = 10.0
 _CONFLICT_MM = 3.0
 _LEAST_SHAPE_ERROR_MM = 0.03
-_CORRELATED_AREA_MM2 = 1000.0  # an error of shape, unlike noise, is shared across about this much skin
-_NOISE_FACTOR = 4.0
+_CORRELATED_AREA_MM2 = 600.0  # an error of shape, unlike noise, is shared across about this much skin
+_NOISE_FACTOR = 3.0
 _IDENTITY_TRUST = 0.1
 _IDENTITY_MODES = 120
 
@@ -57,11 +57,13 @@ def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
     if not weights.sum() > 0:
         return np.inf
     patches = grid_cells(probes.points_mm, _PATCH_MM)
-    heights_mm = np.clip(alignment.heights_mm, -_CONFLICT_MM, _CONFLICT_MM)
-    totals, sums = np.bincount(patches, weights), np.bincount(patches, weights * heights_mm)
-    own_products, own_weights = np.bincount(patches, (weights * heights_mm) ** 2), np.bincount(patches, weights**2)
+    # As vectors, because each normal's sign is arbitrary, and so is each height's.
+    residuals = alignment.normals * (weights * np.clip(alignment.heights_mm, -_CONFLICT_MM, _CONFLICT_MM))[:, None]
+    sums, totals = np.column_stack([np.bincount(patches, part) for part in residuals.T]), np.bincount(patches, weights)
     # Products of different probes of one patch hold the shape that they share, and none of their noise.
-    shared, pairs = ((a / np.maximum(totals, 1e-9)).sum() for a in (sums**2 - own_products, totals**2 - own_weights))
+    products = dots(sums, sums) - np.bincount(patches, dots(residuals, residuals))
+    pair_weights = totals**2 - np.bincount(patches, weights**2)
+    shared, pairs = ((part / np.maximum(totals, 1e-9)).sum() for part in (products, pair_weights))
     return float(np.sqrt(max(shared, 0) / pairs)) if pairs > 0 else np.inf
 
 

@@ -58,8 +58,9 @@ class Alignment:
     fixed_from_moving: Floats
     """Between the local frames."""
     expression_change: Floats
+    normals: Floats
     heights_mm: Floats
-    """(N,): how far the fixed surface lies from each probe."""
+    """(N,): how far the fixed surface lies from each probe, along those normals."""
     overlap: Floats
     """(N,): the chance that the probe is skin and lies over the fixed side's skin."""
     noise_mm: float
@@ -157,4 +158,6 @@ def align(
     shares, directions = eigh(_spurious_information(match, weights), pose_information)
     covariance = directions / np.maximum(1 - _SPURIOUS_MARGIN * shares, 1e-3) @ directions.T / variance
     heights_mm = match.heights_mm - rows @ change
-    return Alignment(fixed_from_moving, expression_change, heights_mm, match.overlap, noise_mm, covariance)
+    return Alignment(
+        fixed_from_moving, expression_change, match.normals, heights_mm, match.overlap, noise_mm, covariance
+    )

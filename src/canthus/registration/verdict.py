@@ -14,12 +14,12 @@ MIRROR_ADVANTAGE = 0.65
 
 def most_shape_rms_mm(noise_mm: float) -> float:
     """A noisy scanner also distorts more."""
-    return min(0.55 + 0.3 * noise_mm, 0.9)
+    return min(0.6 + 0.3 * noise_mm, 0.9)
 
 
 def least_log_odds(evidence: Evidence) -> float:
     """A beard or a blurring scanner can skew one fit, so surfaces that match closely earn some slack."""
-    return -150 * max(0.5 - evidence.shape_rms_mm, 0)
+    return -150 * max(0.6 - evidence.shape_rms_mm, 0)
 
 
 def objections(evidence: Evidence, noise_mm: float, bound95_mm: float) -> Iterator[str]:

@@ -50,9 +50,16 @@ def csv_text_of(marks: LandmarkSet) -> str:
     return csv_text([["name", "x", "y", "z", "status", "radius95_mm"], *rows])
 
 
+def _is_observed(row: list[str], status_column: list[int] | None) -> bool:
+    word = "".join(row[column] for column in status_column or () if column < len(row)).lower()
+    if word not in ("", "observed", INFERRED):
+        raise ValueError(f"a status is {word[:20]!r}; it should be observed or {INFERRED}")
+    return word != INFERRED
+
+
 def read_csv(path: Path) -> LandmarkSet:
     table = read_table(path)
-    unnamed_text = [column for column, cell in enumerate(table.row(0)) if cell and not is_number(cell)]
+    unnamed_text = [column for column, cell in enumerate(table.typical_row) if cell and not is_number(cell)]
     if not (label := table.named("name|label|landmark") or table.named("id") or unnamed_text[:1]):
         raise ValueError("it has no column of names; expected name,x,y,z")
     # Slicer's tables name their axes for the coordinate system.
@@ -60,7 +67,7 @@ def read_csv(path: Path) -> LandmarkSet:
     positions = table.numbers(ras or lps or table.xyz_columns())
     rows = map(table.row, range(len(positions)))
     landmarks = gathered(
-        (from_inert(row[label[0]]), position, INFERRED not in map(str.lower, row))
+        (from_inert(row[label[0]]), position, _is_observed(row, table.named("status")))
         for row, position in zip(rows, positions, strict=True)
         if not np.isnan(position).all()
     )

@@ -13,7 +13,7 @@ def read_columns(path: Path) -> Scan:
         raise ValueError("its contents are OBJ; rename it")
     xyz = table.xyz_columns()
     rgb = table.named("r|red", "g|green", "b|blue")
-    following = table.row(0)[max(xyz) + 1 : max(xyz) + 4]
+    following = table.typical_row[max(xyz) + 1 : max(xyz) + 4]
     is_guess = not table.header and len(following) == 3 and all(map(str.isdigit, following))
     if is_guess:
         rgb = [max(xyz) + step for step in (1, 2, 3)]
