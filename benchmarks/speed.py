@@ -29,7 +29,7 @@ STAGES = {
     "fit_face": "Face model fit",
     "register_sides": "ICP and verdict",
 }
-PAIRS, FRAMES, BATCH = 30, 60, 80
+PAIRS, FRAMES, BATCH = 30, 60, 120
 
 # A child's own rusage would count the memory of the parent that forked it.
 _MEASURED = """

@@ -10,6 +10,7 @@ from canthus.io.read import DICOM, FORMATS, format_of, suffix_of
 from canthus.report.picture import is_our_picture
 
 RESULTS_MARKER = ".canthus-results"
+_PAPERWORK = ("readme", "license", "licence", "notes")
 
 
 def _is_scan(path: Path, has_intrinsics: bool) -> bool:
@@ -17,7 +18,7 @@ def _is_scan(path: Path, has_intrinsics: bool) -> bool:
     entry = FORMATS.get(suffix_of(path))
     if entry and "intrinsics" in entry.options:
         return (has_intrinsics or path.with_suffix(".json").exists()) and not is_our_picture(path)
-    return format_of(path) is not None and not is_our_table(path)
+    return path.stem.lower() not in _PAPERWORK and format_of(path) is not None and not is_our_table(path)
 
 
 def _scans_under(folder: Path, has_intrinsics: bool) -> Iterator[Path]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from canthus.arrays import Floats
+from canthus.arrays import Floats, Indices
 from canthus.detection.bundle import Bundle
 from canthus.detection.patches import describe, turned_axes, turned_maps
 from canthus.errors import UsageError
@@ -18,12 +18,13 @@ _SUPPORT_PER_SEED = (_SEED_SPACING_MM / 14) ** 2  # support counts patches of 14
 _TURN_STEP = 2  # the network is trained to accept a turn that is up to a sector off
 _SEEDS_AT_ONCE = 128
 _FEW_SEEDS = 260  # with more, scouts first pick the places worth a close look
-_SCOUT_SPACING_MM = 42.0
+_SCOUT_SPACING_MM = 46.0
 _FEWEST_SCOUT_VOXELS = 20
 _PROMISING_SCOUTS = 40
-_PROMISING_SPREAD_MM = 16.0  # a scout's own estimate of its error, over its confidence
+_PROMISING_SPREAD_MM = 12.0  # a scout's own estimate of its error, over its confidence
 _PROMISING_REACH_MM = 45.0
 _FLAT_HEIGHT = 0.08
+_DOMED_HEIGHT = 0.3
 _FEWEST_CELLS = 12
 _LEAST_CONFIDENCE = 0.1
 _HYPOTHESES = 48
@@ -76,20 +77,36 @@ def find_candidates(points_mm: Floats, bundle: Bundle) -> list[Candidate]:
     return consensus(_vote(cloud, voxels[voxel_representatives(voxels, _SEED_SPACING_MM)], bundle))
 
 
+def _sides_to_try(maps: Floats) -> tuple[Indices, Indices]:
+    """Pairs of a patch and a side of it (0 or 1) that might be the outside of a face.
+
+    A flat or nearly empty patch has none. A head bulges outward, so a clearly domed patch has only one.
+    """
+    heights, cells, inner_rings = maps[:, 0], maps[:, 1], maps.shape[2] // 2
+    count = cells.sum(axis=(1, 2))
+    is_shaped = (count >= _FEWEST_CELLS) & (np.square(heights).sum(axis=(1, 2)) > _FLAT_HEIGHT**2 * count)
+    inner, outer = (
+        heights[:, rings].sum(axis=(1, 2)) / np.maximum(cells[:, rings].sum(axis=(1, 2)), 1)
+        for rings in (slice(inner_rings), slice(inner_rings, None))
+    )
+    patches, sides = np.nonzero(is_shaped[:, None] & (np.outer(inner - outer, [1, -1]) > -_DOMED_HEIGHT))
+    return patches, sides
+
+
 def _vote(cloud: KDTree, seeds: Floats, bundle: Bundle) -> Votes:
     """The confident votes among these seeds, each from its patch's most face-like turn."""
     settings = bundle.manifest.patches
     batches = [Votes(np.empty((0, 3)), np.empty(0), np.empty((0, 3)), np.empty(0), np.empty((0, 3, 3)))]
     for start in range(0, len(seeds), _SEEDS_AT_ONCE):
         patches = describe(cloud, seeds[start : start + _SEEDS_AT_ONCE], settings)
-        cells = patches.maps[:, 1].sum(axis=(1, 2))
-        relief = np.sqrt(np.square(patches.maps[:, 0]).sum(axis=(1, 2)) / cells)
-        shaped = np.flatnonzero((cells >= _FEWEST_CELLS) & (relief > _FLAT_HEIGHT))
+        shaped, sides = _sides_to_try(patches.maps)
         if not len(shaped):
             continue
-        turns = np.tile(np.arange(0, 2 * settings.sectors, _TURN_STEP), (len(shaped), 1))
+        turns = sides[:, None] * settings.sectors + np.arange(0, settings.sectors, _TURN_STEP)
         logits, *outputs = bundle.finder(turned_maps(patches.maps[shaped], turns).reshape(turns.size, -1))
-        rows = np.arange(len(shaped)) * turns.shape[1] + logits.reshape(turns.shape).argmax(axis=1)
+        order = np.lexsort([-logits, shaped.repeat(turns.shape[1])])
+        shaped, firsts = np.unique(shaped.repeat(turns.shape[1])[order], return_index=True)
+        rows = order[firsts]
         best_turns = turns.ravel()[rows]
         positions_mm, spread_mm, directions = (output[rows] for output in outputs)
         up, forward = (directions @ turned_axes(patches.axes[shaped], best_turns, settings.sectors)).swapaxes(0, 1)

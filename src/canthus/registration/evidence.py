@@ -59,7 +59,8 @@ def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
     patches = grid_cells(probes.points_mm, _PATCH_MM)
     # As vectors, because each normal's sign is arbitrary, and so is each height's.
     residuals = alignment.normals * (weights * np.clip(alignment.heights_mm, -_CONFLICT_MM, _CONFLICT_MM))[:, None]
-    sums, totals = np.column_stack([np.bincount(patches, part) for part in residuals.T]), np.bincount(patches, weights)
+    sums = np.array([np.bincount(patches, part) for part in residuals.T], float).T
+    totals = np.bincount(patches, weights)
     # Products of different probes of one patch hold the shape that they share, and none of their noise.
     products = dots(sums, sums) - np.bincount(patches, dots(residuals, residuals))
     pair_weights = totals**2 - np.bincount(patches, weights**2)

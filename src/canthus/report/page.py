@@ -72,10 +72,10 @@ def _figure(view: View) -> dict[str, Any]:
                 "bgcolor": "#ffffffd0",
             }
             labels.append(
-                label | {"x": x, "y": y, "z": z, "arrowcolor": colour, "arrowhead": 0, "arrowwidth": 1} | _leader(x, y)
+                label | {"x": x, "y": y, "z": z, "arrowcolor": colour, "arrowhead": 6, "arrowwidth": 1} | _leader(x, y)
             )
     hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
-    camera = {"eye": {"x": 0.3, "y": 0, "z": 1.5}, "up": {"x": 0, "y": 1, "z": 0}}
+    camera = {"eye": {"x": 0.3, "y": 0, "z": 1.9}, "up": {"x": 0, "y": 1, "z": 0}}
     scene = hidden | {"aspectmode": "data", "dragmode": "orbit", "camera": camera, "annotations": labels}
     layout = {"scene": scene, "margin": dict.fromkeys("lrtb", 0), "legend": {"x": 0, "itemsizing": "constant"}}
     return {"data": traces, "layout": layout, "config": {"displayModeBar": False, "responsive": True}}
