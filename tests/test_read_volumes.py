@@ -146,6 +146,21 @@ def test_dicom_from_a_tilted_gantry_with_uneven_compressed_slices(tmp_path, head
     assert five_error(canthus.locate(tmp_path), move(LPS_FROM_UPRIGHT, head.five)) < 2
 
 
+@pytest.mark.parametrize("codec", ["JPEG", "JPEG2000"])
+def test_lossless_jpeg_dicom(tmp_path, ct, head, codec):
+    series = generate_uid()
+    for index in range(SHAPE[2]):
+        path = tmp_path / f"{index}.dcm"
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(ct[..., index].T), path, True, compressor=codec)
+        header = pydicom.dcmread(path)
+        assert header.file_meta.TransferSyntaxUID.is_compressed
+        header.SeriesInstanceUID = series
+        for fields in geometry(LPS_FROM_INDEX, index):
+            header.update(fields)
+        header.save_as(path)
+    assert_is_skin(canthus.read(tmp_path), head)
+
+
 def test_multi_frame_dicom(tmp_path, ct, head):
     header = dataset(ct.T, generate_uid(), EnhancedCTImageStorage)
     _, orientation, spacing = geometry(LPS_FROM_INDEX, 0)

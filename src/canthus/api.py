@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 from canthus.detection.face import Face
 from canthus.detection.locate import KnownDistance, Method, locate_in
+from canthus.errors import UsageError
 from canthus.registration.register import register_sides
 from canthus.registration.result import Registration
 from canthus.sources import Marks, Model, SideRequest, Source, as_bundle, as_scan, one_thread
@@ -35,6 +37,8 @@ def locate(
         NoFaceError: The surface holds no face.
         InputError: The source or the model cannot be read.
     """
+    if method not in get_args(Method):
+        raise UsageError(f"method must be {' or '.join(get_args(Method))}, not {method!r}")
     scan, bundle = as_scan(source), as_bundle(model)
     with one_thread():
         return locate_in(scan, units, bundle, method, face, KnownDistance(*known_distance) if known_distance else None)

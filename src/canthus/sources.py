@@ -12,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 
 from canthus.detection.bundle import Bundle, load_bundle
 from canthus.detection.face import Face
-from canthus.detection.fit import QUICK
 from canthus.detection.locate import locate_in
 from canthus.errors import NoFaceError, UsageError
 from canthus.io.marks import read_landmarks
@@ -68,7 +67,7 @@ class SideRequest:
                 raise UsageError(f"the {self.role} face was located with another model; pass that one as `model`")
             return located_side(self.source, is_chosen=True)
         try:
-            face = locate_in(scan, self.units, bundle, steps=QUICK)
+            face = locate_in(scan, self.units, bundle, "rough")
         except NoFaceError as error:
             raise error.on_side(self.role) from None
         return located_side(face, is_chosen=False)

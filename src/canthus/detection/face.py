@@ -8,6 +8,7 @@ from canthus.arrays import Floats, Indices, Mask
 from canthus.detection.bundle import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.fusion import gate_is_open, residual_mask
+from canthus.errors import UsageError
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
 from canthus.scan import Scan
@@ -64,6 +65,8 @@ class Face:
 
     @property
     def experts(self) -> Experts:
+        if self.method == "rough":
+            raise UsageError("a registration does not ask both experts; call canthus.locate for them")
         predictions, settings = self.detection.experts.predictions, self.bundle.manifest.fusion
         is_open = bool(gate_is_open(predictions, settings))
         clean, occlusion, fused = (

@@ -1,8 +1,7 @@
 """From a scan as it was read to its landmarks, in its own coordinates."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from canthus.arrays import Floats
 from canthus.detection.bundle import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.face import Face
-from canthus.detection.fit import FULL, Step
+from canthus.detection.fit import FULL, QUICK
 from canthus.detection.prepare import Prepared, prepare
 from canthus.detection.scale import HUMAN_SIZES, Found, at_any_scale, at_scale, in_any_unit
 from canthus.errors import NoFaceError, UsageError
@@ -37,13 +36,12 @@ def locate_in(
     scan: Scan,
     units: Units,
     bundle: Bundle,
-    method: Method = "fit",
+    method: Method | Literal["rough"] = "fit",
     face: int = 1,
     known_distance: KnownDistance | None = None,
-    steps: Sequence[Step] = FULL,
 ) -> Face:
-    if method not in get_args(Method):
-        raise UsageError(f"method must be {' or '.join(get_args(Method))}, not {method!r}")
+    """The method "rough" does only as much as a registration needs: no Clean expert, a coarse fit and no radii."""
+    steps = QUICK if method == "rough" else FULL
     stated = stated_mm_per_unit(units) or (scan.mm_per_unit if units == "auto" else None)
     if known_distance:
         _check_distance(known_distance, units, bundle)
@@ -87,7 +85,7 @@ def _measured_scale(face: Face, known: KnownDistance) -> float:
 
 
 def _chosen(
-    scan: Scan, prepared: Prepared, found: Found, bundle: Bundle, method: Method, number: int, stated: float | None
+    scan: Scan, prepared: Prepared, found: Found, bundle: Bundle, method: str, number: int, stated: float | None
 ) -> Face:
     if not found.faces:
         hint = scan.no_face_hint or (f"its unit was taken to be {unit_name(stated)}" if stated else None)
@@ -114,7 +112,7 @@ def _chosen(
     )
 
 
-def _landmarks(detection: Detection, scan_from_upright: Floats, bundle: Bundle, method: Method) -> dict[str, Landmark]:
+def _landmarks(detection: Detection, scan_from_upright: Floats, bundle: Bundle, method: str) -> dict[str, Landmark]:
     names = FIVE if method == "paper" else bundle.face_model.landmark_names
     points_mm = detection.five_mm if method == "paper" else detection.landmarks_mm
     radii_mm: list[float | None] = [None] * len(names)

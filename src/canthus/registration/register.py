@@ -21,7 +21,8 @@ from canthus.registration.regions import is_excluded
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 
-_SAME_SHAPE_MM = 0.2  # below this, no other scale or mirror image can fit clearly better
+_SAME_SHAPE_MM = 0.2  # a match this close is taken not to be of another scale, or a mirror image
+_EXCLUDED_SLACK = 10.0
 _MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
 
 
@@ -35,7 +36,7 @@ def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Re
         probes = replace(
             probes, skin=probes.skin * ~is_excluded(move(start, probes.points_mm), exclude, landmarks_mm, fixed)
         )
-        slack = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), 10, 1)
+        slack = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), _EXCLUDED_SLACK, 1)
         anchors = anchors._replace(spreads_mm=anchors.spreads_mm * slack)
     expression = fitted_expression_change(moving, fixed, probes)
     alignment = align(probes, fixed, anchors, start, expression, free_scale=is_guessed)
