@@ -82,6 +82,13 @@ def test_contact_measures_height_over_a_plane_and_not_past_its_edge():
     assert plane.spacing == pytest.approx(1, abs=0.15)
 
 
+def test_normals_agree_with_the_least_eigenvector(rng):
+    cloud = Cloud(move(random_pose(rng), rng.normal(size=(14, 3)) * [3, 2, 0.5]))
+    variances, directions = np.linalg.eigh(np.cov(cloud.points.T, bias=True))
+    assert abs(cloud.normals_at(cloud.points[:1])[0] @ directions[:, 0]) == pytest.approx(1)
+    assert cloud.roughness(cloud.points) == pytest.approx(variances[0] ** 0.5)
+
+
 def test_principal_modes_have_the_samples_spread(rng):
     samples = (rng.normal(size=(4000, 1, 3)) * [5, 2, 0.1] + 7).astype(np.float32)
     mean, modes = principal_modes(samples, 2, rng)

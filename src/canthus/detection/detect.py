@@ -16,8 +16,8 @@ from canthus.detection.skin import SkinCloud, skin_cloud
 from canthus.geometry.rigid import invert, lengths
 
 OBSERVED_WITHIN_MM = 3.0
-# On generated scans, things that are not faces gather a support of up to 15, and faces mostly over 40.
-_LEAST_SUPPORT = 18.0
+# On generated scans, things that are not faces gather a support of under 20, and faces mostly over 40.
+_LEAST_SUPPORT = 20.0
 _SUPPORT_PER_MISFIT_MM = 45.0
 _FURTHER_FACE_SUPPORT = 35.0
 _RIVAL_SUPPORT_SHARE = 0.5

@@ -28,6 +28,8 @@ class Step(NamedTuple):
     identity_modes: int
     least_noise_mm: float
     is_sparse: bool = True
+    reuses_information: bool = False
+    """The information matrix is half a step's cost, and hardly changes at the very end."""
 
 
 _ALL = 10_000
@@ -41,7 +43,12 @@ QUICK = (
     Step(0.5, 130, 0.55),
 )
 """Enough for a registration, which needs the face's regions and rough identity but no fine landmark."""
-FULL = (*QUICK, *[Step(0.6, 250, 0.4)] * 2, *[Step(1.0, _ALL, 0.0)] * 4)
+FULL = (
+    *QUICK,
+    *[Step(0.6, 250, 0.4)] * 2,
+    *[Step(1.0, _ALL, 0.0)] * 2,
+    *[Step(1.0, _ALL, 0.0, reuses_information=True)] * 2,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +81,7 @@ def _vertex_jacobians(basis: Floats, vertices: Floats) -> Floats:
 
 def _surface_terms(
     model: FaceModel, basis: Floats, shape: Floats, cloud: SkinCloud, cloud_from_model: Floats, step: Step
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats | None, Floats]:
     """The information and pull of point-to-plane residuals. Vertices with no skin beside them have no weight."""
     count = int(step.vertex_share * len(shape))
     shape, normals, basis = shape[:count], vertex_normals(shape, model.triangles)[:count], basis[:, :, :count]
@@ -85,6 +92,10 @@ def _surface_terms(
     roots = np.sqrt(is_skin * geman_mcclure(heights_mm, _OUTLIER_NOISES * noise_mm)) / noise_mm
     roots[roots < 0.01] = 0  # denormal products would slow the arithmetic many times over
     scaled, residuals = (normals * roots[:, None]).astype(np.float32), (heights_mm * roots).astype(np.float32)
+    if step.reuses_information:
+        forces = scaled * residuals[:, None]
+        shaping = basis.reshape(len(basis), -1) @ forces.T.ravel()
+        return None, np.concatenate([cross(shape, forces).sum(axis=0), forces.sum(axis=0), shaping])
     rows = np.empty((6 + len(basis), count), np.float32)
     rows[:3], rows[3:6] = cross(shape, scaled).T, scaled.T
     np.einsum("kdv,dv->kv", basis, rows[3:6], out=rows[6:])
@@ -99,6 +110,7 @@ def fit_face(
     five_spread_mm = np.interp(visibility, (0, 1), _LANDMARK_SPREAD_MM).repeat(3)
     cloud_from_model: Floats = np.eye(4)
     weights, shape = np.zeros(0), model.mean.astype(float)
+    surface_information: Floats = np.zeros(())
 
     for step in steps:
         basis = model.basis[: expressions + step.identity_modes]
@@ -107,7 +119,8 @@ def fit_face(
         pull = rows @ ((move(invert(cloud_from_model), five_mm) - shape[:5]).ravel() / five_spread_mm)
         information = rows @ rows.T
         if step.vertex_share:
-            surface_information, surface_pull = _surface_terms(model, basis, shape, cloud, cloud_from_model, step)
+            fresh, surface_pull = _surface_terms(model, basis, shape, cloud, cloud_from_model, step)
+            surface_information = surface_information if fresh is None else fresh
             information, pull = information + surface_information, pull + surface_pull
         broad_spread = np.concatenate([_POSE_SPREAD, expression_spread(model), np.ones(len(basis) - expressions)])
         spread = broad_spread.copy()

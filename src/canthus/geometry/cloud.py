@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from canthus.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import dots, lengths
+from canthus.geometry.rigid import cross, dots, lengths, normalised
 
 _CONTACT_NEIGHBOURS = 3
 _CONTACT_REACH = 8.0  # in units of the cloud's spacing
@@ -33,6 +33,15 @@ class Contact(NamedTuple):
         return heights, np.where(self.in_reach, cover, 0.0)
 
 
+def _flattest_directions(scatter: Floats) -> Floats:
+    """Each (3, 3) matrix's least eigenvector, by powers of its adjugate: several times faster than `eigh`."""
+    adjugate = cross(scatter[:, [1, 2, 0]], scatter[:, [2, 0, 1]])
+    adjugate /= np.maximum(np.einsum("nii->n", adjugate), 1e-30)[:, None, None]
+    for _ in range(3):
+        adjugate = adjugate @ adjugate
+    return normalised(adjugate[np.arange(len(adjugate)), np.einsum("nii->ni", adjugate).argmax(axis=1)])
+
+
 class Cloud:
     def __init__(self, points: Floats) -> None:
         self.points = points
@@ -56,10 +65,11 @@ class Cloud:
 
     def _planes(self, points: Floats) -> tuple[Floats, Floats]:
         """The variance about, and the normal of, the plane through each point's nearest few."""
-        near = self.points[self.neighbours(points, _PLANE_NEIGHBOURS)[1]]
-        near = near - near.mean(axis=1, keepdims=True)
-        variances, directions = np.linalg.eigh(near.swapaxes(1, 2) @ near / near.shape[1])
-        return np.abs(variances[:, 0]), directions[:, :, 0]
+        near = self.points.take(self.neighbours(points, _PLANE_NEIGHBOURS)[1], axis=0)
+        near -= np.einsum("nkd->nd", near)[:, None] / near.shape[1]
+        scatter = near.swapaxes(1, 2) @ near / near.shape[1]
+        normals = _flattest_directions(scatter)
+        return np.abs(np.einsum("ni,nij,nj->n", normals, scatter, normals)), normals
 
     def normals_at(self, points: Floats) -> Floats:
         """Unit normals, of arbitrary sign."""
@@ -76,7 +86,7 @@ class Cloud:
         )
         in_reach = np.isfinite(np.asarray(distances)[:, -1])
         indices = np.where(in_reach[:, None], indices, 0)
-        near = self.points[indices.T]
+        near = self.points.take(indices.T, axis=0)
         centres = near.mean(axis=0)
         spreads = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
         return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing, in_reach)
