@@ -37,8 +37,12 @@ def test_the_shipped_bundle_is_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED_BUNDLE.iterdir()) < 15e6
 
 
-def test_the_same_input_gives_the_same_answer(mesh):
-    assert_array_equal(positions(canthus.locate(mesh)), positions(canthus.locate(mesh)))
+def test_the_same_input_gives_the_same_answer_on_one_core_or_two(mesh, monkeypatch):
+    answers = []
+    for threads in "12":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        answers.append(positions(canthus.locate(mesh)))
+    assert_array_equal(*answers)
 
 
 @pytest.mark.parametrize("reach_mm", [0, 300, 1e7])

@@ -7,6 +7,7 @@ from typing import get_args
 from canthus.detection.face import Face
 from canthus.detection.locate import KnownDistance, Method, locate_in
 from canthus.errors import UsageError
+from canthus.geometry.threads import second_core
 from canthus.registration.register import register_sides
 from canthus.registration.result import Registration
 from canthus.sources import Marks, Model, SideRequest, Source, as_bundle, as_scan, one_thread
@@ -40,7 +41,7 @@ def locate(
     if method not in get_args(Method):
         raise UsageError(f"method must be {' or '.join(get_args(Method))}, not {method!r}")
     scan, bundle = as_scan(source), as_bundle(model)
-    with one_thread():
+    with one_thread(), second_core():
         return locate_in(scan, units, bundle, method, face, KnownDistance(*known_distance) if known_distance else None)
 
 
@@ -76,7 +77,7 @@ def register(
         SideRequest.of("moving", moving, moving_units or units, moving_landmarks),
         SideRequest.of("fixed", fixed, fixed_units or units, fixed_landmarks),
     )
-    with one_thread(), ThreadPoolExecutor(2) as pool:
+    with one_thread(), second_core(), ThreadPoolExecutor(2) as pool:
         moving_side, fixed_side = pool.map(
             lambda request: request.side(bundle).warmed(is_moving=request.role == "moving"), requests
         )

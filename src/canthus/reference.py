@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from canthus.detection.face import Face
+from canthus.geometry.threads import second_core
 from canthus.registration.follow import Follower
 from canthus.registration.register import register_sides
 from canthus.registration.result import Registration
@@ -37,7 +38,7 @@ class Reference:
             NoFaceError: The frame has no face. The next is searched afresh.
         """
         scan, follower, self._follower = as_scan(frame), self._follower, None
-        with one_thread():
+        with one_thread(), second_core():
             is_same_unit = follower and stated_mm_per_unit(units) in (None, follower.mm_per_unit)
             if follower and is_same_unit and (followed := follower.follow(scan)):
                 self._follower = follower

@@ -9,6 +9,7 @@ from canthus.arrays import Floats, Indices
 from canthus.detection.settings import GraphSettings
 from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.geometry.sampling import voxel_means, voxel_representatives
+from canthus.geometry.threads import search_workers
 
 FEWEST_POINTS = 64
 UMBRELLA_TRIANGLES = 8
@@ -38,7 +39,9 @@ def face_graph(upright_mm: Floats, settings: GraphSettings) -> FaceGraph | None:
     anchors = voxel_representatives(points, settings.anchor_spacing_mm)
     if len(points) < FEWEST_POINTS or len(anchors) < settings.global_neighbours:
         return None
-    neighbours = np.asarray(KDTree(points).query(points, settings.local_neighbours)[1])
+    neighbours = np.asarray(
+        KDTree(points).query(points, settings.local_neighbours, workers=search_workers(len(points)))[1]
+    )
     anchor_links = np.asarray(KDTree(points[anchors]).query(points, settings.global_neighbours)[1])
     spokes = (points[neighbours] - points[:, None]) / settings.voxel_mm
     outward = normalised(points - _INSIDE_HEAD_MM)

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from canthus.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import cross, dots, lengths, normalised
+from canthus.geometry.threads import search_workers
 
 _CONTACT_NEIGHBOURS = 3
 _CONTACT_REACH = 8.0  # in units of the cloud's spacing
@@ -49,12 +50,14 @@ class Cloud:
 
     def neighbours(self, points: Floats, count: int) -> tuple[Floats, Indices]:
         """The (N, count) distances and indices of the nearest points, or of all if there are fewer."""
-        distances, indices = self.tree.query(points, np.arange(min(count, len(self.points))) + 1)
+        distances, indices = self.tree.query(
+            points, np.arange(min(count, len(self.points))) + 1, workers=search_workers(len(points))
+        )
         return np.asarray(distances), np.asarray(indices)
 
     def nearest(self, points: Floats, reach: float = np.inf) -> tuple[Floats, Indices]:
         """The (N,) distance to, and index of, the nearest point. Beyond `reach`: infinity, and one past the last."""
-        distances, indices = self.tree.query(points, distance_upper_bound=reach)
+        distances, indices = self.tree.query(points, distance_upper_bound=reach, workers=search_workers(len(points)))
         return np.asarray(distances), np.asarray(indices)
 
     @cached_property
@@ -82,7 +85,10 @@ class Cloud:
     def contact(self, points: Floats) -> Contact:
         # Unbounded, the search is slowest for the very points that touch nothing.
         distances, indices = self.tree.query(
-            points, _CONTACT_NEIGHBOURS, distance_upper_bound=_CONTACT_REACH * self.spacing
+            points,
+            _CONTACT_NEIGHBOURS,
+            distance_upper_bound=_CONTACT_REACH * self.spacing,
+            workers=search_workers(len(points)),
         )
         in_reach = np.isfinite(np.asarray(distances)[:, -1])
         indices = np.where(in_reach[:, None], indices, 0)
