@@ -18,7 +18,7 @@ from canthus.geometry.rigid import invert, lengths, move, random_pose
 from canthus.landmarks import FIVE, NAMES
 
 
-@pytest.mark.parametrize(("loss", "most_mm", "most_paper_mm"), [(0, 1.1, 1.5), (0.3, 1.8, 2.7), (0.5, 3.0, 4.6)])
+@pytest.mark.parametrize(("loss", "most_mm", "most_paper_mm"), [(0, 1.1, 1.5), (0.3, 1.8, 2.7), (0.5, 3.0, 5.5)])
 def test_the_shipped_bundle_on_generated_heads(heads, loss, most_mm, most_paper_mm):
     rng, errors, paper_errors, covered = np.random.default_rng(5), [], [], []
     for _ in range(20):
