@@ -10,7 +10,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, RLELossless, generate_uid
 from scipy import ndimage
 from scipy.spatial import KDTree
-from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, tissue_share
+from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, positions, tissue_share
 
 import canthus
 from canthus.datasets.surface import sample_skin
@@ -159,6 +159,33 @@ def test_lossless_jpeg_dicom(tmp_path, ct, head, codec):
             header.update(fields)
         header.save_as(path)
     assert_is_skin(canthus.read(tmp_path), head)
+
+
+def itk_image(values, lps_from_index):
+    image, spacing = SimpleITK.GetImageFromArray(values.T), lengths(lps_from_index[:3, :3].T)
+    image.SetSpacing(spacing.tolist())
+    image.SetOrigin(lps_from_index[:3, 3].tolist())
+    image.SetDirection((lps_from_index[:3, :3] / spacing).ravel().tolist())
+    return image
+
+
+OBLIQUE = from_twist(np.array([0.3, -0.2, 0.4, 10, 20, -5]))
+
+
+def test_one_oblique_head_gives_the_same_landmarks_in_three_formats(tmp_path, ct):
+    lps_from_index = OBLIQUE @ LPS_FROM_INDEX
+    SimpleITK.WriteImage(itk_image(ct, lps_from_index), tmp_path / "a.nrrd")
+    in_ras = positions(canthus.locate(nifti(tmp_path, ct, lps_from_index)))
+    for path in (tmp_path / "a.nrrd", write_series(tmp_path / "dicom", ct, lps_from_index)):
+        assert lengths(positions(canthus.locate(path)) - move(RAS_FROM_LPS, in_ras)).max() < 0.5
+
+
+def test_simpleitk_resamples_one_volume_onto_another_with_our_tfm(run, tmp_path, ct):
+    moving, fixed = nifti(tmp_path, ct, OBLIQUE @ LPS_FROM_INDEX), itk_image(ct, LPS_FROM_INDEX)
+    SimpleITK.WriteImage(fixed, tmp_path / "b.nrrd")
+    assert run("register", moving, "b.nrrd", "-o", "t.tfm").status == 0
+    moved = SimpleITK.Resample(SimpleITK.ReadImage(moving), fixed, SimpleITK.ReadTransform(tmp_path / "t.tfm"))
+    assert np.abs(SimpleITK.GetArrayFromImage(moved).T - ct)[2:-2, 2:-2, 2:-2].mean() < 15
 
 
 def test_multi_frame_dicom(tmp_path, ct, head):

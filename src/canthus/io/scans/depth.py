@@ -12,6 +12,7 @@ from PIL import Image
 from canthus.arrays import Floats
 from canthus.errors import InputError, UsageError
 from canthus.io.failures import reading
+from canthus.io.limits import check_points
 from canthus.scan import Scan
 
 _SATURATED = 65_535
@@ -78,6 +79,7 @@ def read_depth(
     with Image.open(path, formats=["PNG", "TIFF"]) as image:
         if not image.mode.startswith("I"):
             raise ValueError(f"it is not 16-bit greyscale (its mode is {image.mode}); a picture of depth has no scale")
+        check_points(image.width * image.height)
         steps, size = np.asarray(image), image.size
     camera = _camera(path, intrinsics)
     if camera.size not in (None, size):

@@ -12,9 +12,11 @@ import trimesh
 from canthus.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.io.failures import beside
+from canthus.io.limits import check_points
 from canthus.io.scans.parts import scan_of, truncated
 from canthus.scan import Scan
 
+_ENTRIES_PER_POINT = 10  # its position, normal and colour, and the corners of its two triangles
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 
 
@@ -26,6 +28,7 @@ def read_gltf(path: Path) -> Scan:
     tree = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")] if is_binary else data)
     if compressions := _COMPRESSIONS.intersection(tree.get("extensionsRequired", [])):
         raise ValueError(f"its geometry is packed with {min(compressions)}; export it uncompressed")
+    check_points(sum(accessor["count"] for accessor in tree.get("accessors", [])) // _ENTRIES_PER_POINT)
     uris = [buffer["uri"] for buffer in tree.get("buffers", []) if not buffer.get("uri", "data:").startswith("data:")]
     # trimesh gets the buffers themselves, so that it opens nothing.
     buffers: Any = {uri: beside(path, unquote(uri)).read_bytes() for uri in uris}

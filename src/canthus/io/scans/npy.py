@@ -1,14 +1,20 @@
 """A NumPy array of points. Never unpickled."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
+from canthus.io.limits import check_points
 from canthus.scan import Scan
 
 
 def read_npy(path: Path) -> Scan:
     with path.open("rb") as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        check_points(math.prod(header(file)[0]) // 3)
+        file.seek(0)
         try:
             array = np.lib.format.read_array(file, allow_pickle=False)
         except ValueError as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from canthus.io.limits import check_points
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
@@ -14,6 +15,7 @@ def read_off(path: Path) -> Scan:
     if not (header := re.match(r"\s*(?:ST)?(C?)(N?)OFF\s*(\d+)\s+(\d+).*", text)):
         raise ValueError("it does not begin with 'OFF' and two counts")
     vertex_count, face_count = int(header[3]), int(header[4])
+    check_points(vertex_count)
     rows = [row for row in text[header.end() :].splitlines() if row.strip()]
     faces = [row.split() for row in rows[vertex_count : vertex_count + face_count]]
     found = len(rows) - any(len(face) <= int(face[0]) for face in faces[-1:])

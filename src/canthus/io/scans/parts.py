@@ -22,6 +22,8 @@ def tagged_space(header: bytes) -> Space | None:
 
 def fan_triangles(corners: Indices, sizes: Indices, *, as_strips: bool = False) -> Indices:
     """Triangles of polygons, or of triangle strips, given as all their corners in a row and the size of each."""
+    if ((sizes < 0) | (sizes > len(corners))).any() or sizes.sum() != len(corners):
+        raise ValueError("it is truncated or damaged: its faces' sizes do not match their corners")
     counts = np.maximum(sizes - 2, 0)
     starts = np.repeat(np.cumsum(sizes) - sizes, counts)
     steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

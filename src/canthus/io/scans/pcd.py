@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 from pypcd4.pypcd4 import PointCloud
 
+from canthus.io.limits import check_points, check_unpacked
 from canthus.io.scans.parts import scan_of, truncated
 from canthus.scan import Scan
+
+_MOST_FIELD_VALUES = 4096
 
 
 def read_pcd(path: Path) -> Scan:
@@ -16,6 +19,11 @@ def read_pcd(path: Path) -> Scan:
     if not (end := re.search(rb"^DATA (\w+)[ \t]*\r?\n", data[:10_000], re.MULTILINE)):
         raise ValueError("its header has no DATA line")
     header, body = re.sub(rb"#.*", b"", data[: end.end()]), data[end.end() :]
+    check_points(sum(map(int, re.findall(rb"POINTS\s+(\d+)", header))))
+    if any(int(count) > _MOST_FIELD_VALUES for line in re.findall(rb"COUNT(.*)", header) for count in line.split()):
+        raise ValueError(f"a field is over the limit of {_MOST_FIELD_VALUES} values")
+    if end[1] == b"binary_compressed":
+        check_unpacked(int.from_bytes(body[4:8], "little"))
     if end[1] == b"ascii":  # pypcd4 takes only single spaces
         body = b"\n".join(b" ".join(row.split()) for row in body.splitlines())
     try:

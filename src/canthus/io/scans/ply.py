@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from trimesh.exchange.ply import load_ply
 
+from canthus.io.limits import check_points
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
@@ -18,6 +19,7 @@ def read_ply(path: Path) -> Scan:
     if not (end := re.search(rb"^end_header[ \t]*\r?\n", data, re.MULTILINE)):
         raise ValueError("it is truncated: its header has no end")
     header, body = data[: end.end()], data[end.end() :]
+    check_points(sum(map(int, re.findall(rb"element vertex (\d+)", header))))
     if b"format ascii" in header:
         body = _complete_rows(header, body)
     # trimesh stops at a blank line, or a comment that is not UTF-8.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canthus.arrays import Indices
+from canthus.io.limits import check_points
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
@@ -75,6 +76,7 @@ def read_vtk(path: Path) -> Scan:
         cursor.position += section.start(1) - 1
         name, first, second = cursor.line()[:3]
         if name == b"POINTS":
+            check_points(int(first))
             points = cursor.values(3 * int(first), second).reshape(-1, 3)
         elif name == b"COLOR_SCALARS":
             if int(second) >= 3 and data.rfind(b"POINT_DATA", 0, cursor.position) > data.rfind(

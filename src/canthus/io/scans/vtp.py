@@ -5,6 +5,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -14,12 +15,13 @@ from defusedxml.ElementTree import fromstring
 from numpy.typing import NDArray
 
 from canthus.arrays import Indices
+from canthus.io.limits import check_points, check_unpacked
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
-_DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    "vtkZLibDataCompressor": zlib.decompress,
-    "vtkLZMADataCompressor": lzma.decompress,
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "vtkZLibDataCompressor": zlib.decompressobj,
+    "vtkLZMADataCompressor": lzma.LZMADecompressor,
 }
 
 
@@ -55,8 +57,11 @@ class _Arrays:
         if not self.compressor:
             return data[width : width + first]
         # The header: the number of blocks, two unpacked sizes, then each block's packed size.
-        edges = np.cumsum([width * (3 + first), *np.frombuffer(data, self.header_type, 3 + first)[3:].tolist()])
-        return b"".join(_DECOMPRESSORS[self.compressor](data[edges[i] : edges[i + 1]]) for i in range(first))
+        _, block_size, _, *packed_sizes = np.frombuffer(data, self.header_type, 3 + first).tolist()
+        check_unpacked(first * block_size)
+        edges = np.cumsum([width * (3 + first), *packed_sizes])
+        blocks = (data[start:end] for start, end in pairwise(edges))
+        return b"".join(_DECOMPRESSORS[self.compressor]().decompress(block, max(block_size, 1)) for block in blocks)
 
 
 def read_vtp(path: Path) -> Scan:
@@ -73,6 +78,7 @@ def read_vtp(path: Path) -> Scan:
     triangles: list[Indices] = [np.empty((0, 3), np.int64)]
     points, colours = [np.empty((0, 3))], []
     for piece in root.iterfind("PolyData/Piece"):
+        check_points(int(piece.attrib["NumberOfPoints"]))
         for kind in ("Polys", "Strips"):
             if int(piece.get(f"NumberOf{kind}", 0)):
                 cells = {
