@@ -16,13 +16,13 @@ from canthus.datasets.pairs import MID_HEAD_MM, draw_pair
 from canthus.datasets.people import Head, draw_person, draw_sitter
 from canthus.datasets.protocol import LOSSES, face_with_loss
 from canthus.datasets.scenes import damaged_scan, faceless_scan
+from canthus.datasets.seeds import Stream
 from canthus.datasets.surface import sample_skin
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.landmarks import NAMES
 from canthus.meg import FIDUCIALS
 from canthus.registration.scalp import fit_scalp
-from canthus.training.seeds import Stream
 
 ASYMMETRIES = (0.0, 0.1, 0.25, 0.5, 1.0)
 FLIP = np.array([-1, 1, 1])

@@ -9,6 +9,8 @@ from canthus.cli import main
 from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
 from canthus.datasets.people import draw_person
 from canthus.datasets.protocol import face_with_loss
+from canthus.geometry.rigid import move, random_pose
+from canthus.io.text import csv_text
 from canthus.io.write import ply_bytes
 
 
@@ -79,5 +81,25 @@ def save(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(ply_bytes(scan if isinstance(scan, canthus.Scan) else canthus.Scan(scan)))
         return path
+
+    return write
+
+
+@pytest.fixture
+def laboratory(heads, tmp_path):
+    """Write people's meshes, in metres and any pose, with landmark files. Returns the true landmarks by file."""
+
+    def write(stems, vertices=None):
+        truth = {}
+        for number, stem in enumerate(stems):
+            rng = np.random.default_rng([9, number])
+            points = move(random_pose(rng), draw_person(heads, rng).vertices.astype(float)) / 1000
+            path = tmp_path / "lab" / f"{stem}.ply"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(ply_bytes(canthus.Scan(points, heads.triangles[heads.exposed])))
+            truth[path] = {name: points[vertex] for name, vertex in (vertices or heads.landmarks).items()}
+            rows = [(name, *position) for name, position in truth[path].items()]
+            path.with_suffix(".csv").write_text(csv_text([("name", "x", "y", "z"), *rows]))
+        return truth
 
     return write

@@ -13,8 +13,9 @@ from canthus.datasets.head_model import SMALL_HEAD_MODEL
 from canthus.detection.graphs import face_graph
 from canthus.training import loop
 from canthus.training.export import OUTPUTS
-from canthus.training.recipe import STANDARD_RECIPE, read_recipe
+from canthus.training.recipe import STANDARD_RECIPE, Recipe, read_settings
 from canthus.training.run import NETWORKS, Run
+from canthus.training.team import alone
 
 TINY = """
 seed = 3
@@ -36,7 +37,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tiny(folder, heads):
-    return Run(read_recipe(folder / "tiny.toml"), [heads], folder, torch.device("cpu"))
+    return Run(read_settings(folder / "tiny.toml", Recipe), [heads], folder, alone())
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_the_loss_falls(trained, name):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, name, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
-    broken = Run(tiny.recipe, tiny.heads, tmp_path, tiny.device)
+    broken = Run(tiny.recipe, tiny.heads, tmp_path, tiny.team)
     list(islice(broken.train(name, broken.task(name)), 17))
     task = broken.task(name)
     assert next(iter(list(broken.train(name, task)))).step == 18
@@ -69,7 +70,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, trained, name, tmp_path,
 
 
 def test_a_checkpoint_of_other_settings_is_not_resumed(tiny, trained):
-    other = Run(msgspec.structs.replace(tiny.recipe, seed=4), tiny.heads, tiny.folder, tiny.device)
+    other = Run(msgspec.structs.replace(tiny.recipe, seed=4), tiny.heads, tiny.folder, tiny.team)
     with pytest.raises(canthus.UsageError, match=r"clean\.pt: made with other settings"):
         next(other.train("clean", other.task("clean")))
 
@@ -77,7 +78,7 @@ def test_a_checkpoint_of_other_settings_is_not_resumed(tiny, trained):
 def test_a_damaged_checkpoint_is_named(tiny, tmp_path):
     (tmp_path / "clean.pt").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(canthus.InputError, match=r"clean\.pt: the checkpoint is damaged"):
-        next(loop.train(tiny.task("clean"), tmp_path / "clean.pt", ""))
+        next(loop.train(tiny.task("clean"), tmp_path / "clean.pt", "", tiny.team))
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -102,7 +103,7 @@ def test_a_bundle_records_what_made_it_and_no_path(bundle, folder):
 
 def test_the_shipped_bundle_came_from_the_shipped_recipe():
     recorded = canthus.load_bundle().manifest.provenance["recipe"]
-    assert recorded == msgspec.to_builtins(read_recipe(STANDARD_RECIPE))
+    assert recorded == msgspec.to_builtins(read_settings(STANDARD_RECIPE, Recipe))
 
 
 @pytest.mark.parametrize(

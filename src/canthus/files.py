@@ -20,6 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
         raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
+
+
 def write_all(contents: Mapping[Path, bytes]) -> None:
     """Put the files in place, in order, once every one of them has been written."""
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ import numpy as np
 
 from canthus.arrays import Floats
 from canthus.errors import UsageError
-from canthus.geometry.rigid import invert, move, normalised, rigid, scaling
+from canthus.geometry.rigid import dots, invert, move, normalised, rigid, scaling
 from canthus.scan import Space, lps_flip
 
 FIVE = ("right_outer_canthus", "left_outer_canthus", "nasal_tip", "right_nasolabial", "left_nasolabial")
@@ -27,6 +27,8 @@ NAMES = (
     "right_preauricular",
     "left_preauricular",
 )
+INSIDE_HEAD_MM = np.array([0, 10, -85], np.float32)
+"""In the upright frame. The skin of the face looks away from here."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,12 @@ def mirror_name(name: str) -> str:
     """The same landmark on the other side of the face."""
     side, _, rest = name.partition("_")
     return {"left": f"right_{rest}", "right": f"left_{rest}"}.get(side, name)
+
+
+def outward_normals(upright_mm: Floats, normals: Floats) -> Floats:
+    """The normals of points in the upright frame, each turned to point out of the head."""
+    turned: Floats = normals * np.copysign(1, dots(normals, upright_mm - INSIDE_HEAD_MM))[:, None]
+    return turned
 
 
 def upright_from_five(five: Floats) -> Floats:

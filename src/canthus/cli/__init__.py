@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from canthus.cli import align, apply, coreg, demo, locate, register, track, train
+from canthus.cli import align, apply, coreg, corrupt, demo, evaluate, locate, register, track, train
 from canthus.cli.terminal import Status, complain
 from canthus.errors import CanthusError, NoFaceError, UsageError
 from canthus.version import __version__
@@ -18,7 +18,9 @@ for _command in (
     apply.apply,
     align.align,
     coreg.coreg,
+    corrupt.corrupt,
     train.train,
+    evaluate.evaluate,
 ):
     app.command()(_command)
 

@@ -48,7 +48,7 @@ def working(description: str) -> Iterator[None]:
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
+def progress(description: str, total: int, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Yield a function that counts one step, or is told the count and a remark. A log gets a line at each tenth."""
     console = _console(stderr=True)
     columns = (
@@ -58,14 +58,14 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         TimeRemainingColumn(),
         TextColumn("{task.description}"),
     )
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+    with Progress(*columns, console=console, disable=not (shown and console.is_terminal)) as bar:
         task = bar.add_task("", total=total)
 
         def advance(done: int | None = None, remark: str = "") -> None:
             before = int(bar.tasks[0].completed)
             done = before + 1 if done is None else done
             bar.update(task, completed=done, description=remark)
-            if not console.is_terminal and 10 * done // total > 10 * before // total:
+            if shown and not console.is_terminal and 10 * done // total > 10 * before // total:
                 console.print(f"{description} {done}/{total} {remark}".rstrip())
 
         yield advance

@@ -2,59 +2,99 @@
 
 import shlex
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from canthus.cli.terminal import progress, say
-from canthus.errors import OutputError, UsageError, one_line
+from canthus.cli import data as sources
+from canthus.cli.terminal import progress, say, say_table, working
+from canthus.errors import UsageError
 from canthus.extras import needing
+from canthus.files import make_folder
 
-_HEADS = "A head model: an .npz file or a clone of ICT-FaceKit. Further ones add variety for the finder."
+if TYPE_CHECKING:
+    from canthus.training.fine_tuning import FineTuning
+    from canthus.training.run import Run
+
 _ONLY = "Train this network alone and make no bundle, so that several processes can share a run."
+_START = "With scans: the bundle to fine-tune. By default, the shipped one."
 
 
 def train(
-    heads: Annotated[list[Path], typer.Option(metavar="PATH", help=_HEADS)],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For checkpoints, and DIR/bundle.")],
-    recipe: Annotated[
-        Path | None, typer.Argument(metavar="[RECIPE]", help="TOML; by default the shipped bundle's.")
-    ] = None,
-    device: Annotated[Literal["cpu", "cuda"], typer.Option(help="Where to train.")] = "cpu",
+    recipe: Annotated[Path | None, typer.Argument(metavar="[RECIPE]", help="TOML, in place of the defaults.")] = None,
+    heads: sources.HeadsOption = None,
+    facescape: sources.FaceScapeOption = None,
+    scans: sources.ScansOption = None,
+    vertices: sources.VerticesOption = None,
+    splits: sources.SplitsOption = None,
+    start: Annotated[Path | None, typer.Option("--start-from", metavar="DIR", help=_START)] = None,
+    device: sources.TrainingDeviceOption = "cpu",
     only: Annotated[Literal["finder", "clean", "occlusion"] | None, typer.Option(help=_ONLY)] = None,
 ) -> None:
-    """Train a model bundle from a recipe. Run it again to resume."""
+    """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
     with needing("train", "canthus train"):
-        from canthus.datasets.facekit import read_head_model
-        from canthus.training.assemble import assemble, validation_steps
-        from canthus.training.recipe import STANDARD_RECIPE, read_recipe
-        from canthus.training.run import NETWORKS, Run, usable_device
+        from canthus.detection.bundle import SHIPPED_BUNDLE
+        from canthus.training.fine_tuning import FineTuning
+        from canthus.training.recipe import STANDARD_RECIPE, FineTuningRecipe, Recipe, read_settings
+        from canthus.training.run import Run
+        from canthus.training.team import gathered
 
-    bundle = output / "bundle"
-    if bundle.exists():
-        raise UsageError(f"{bundle}: this run is finished; move that bundle away to make it again")
-    run = Run(
-        read_recipe(recipe or STANDARD_RECIPE), [read_head_model(path) for path in heads], output, usable_device(device)
-    )
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"{output}: cannot be written: {one_line(error)}") from error
+    data = sources.Data(heads, facescape, scans, vertices, splits)
+    data.refuse_inside(output)
+    if (start and heads) or (only == "finder" and not heads):
+        raise UsageError("generated heads train a new bundle, and scans fine-tune a bundle's two experts")
+    if (output / "bundle").exists():
+        raise UsageError(f"{output / 'bundle'}: this run is finished; move that bundle away to make it again")
+    # File names alone: the bundle is shared, and the trainer's folders are nobody's business.
+    source = [f"--heads={path.name}" for path in heads or ()] or ["--facescape=DIR" if facescape else "--scans=DIR"]
+    words = ["canthus", "train", *([recipe.name] if recipe else []), *source, f"--device={device}", "-o", output.name]
+    with gathered(device) as team:
+        if heads:
+            run = Run(read_settings(recipe or STANDARD_RECIPE, Recipe), data.head_models(), output, team)
+            _from_nothing(run, only, shlex.join(words))
+        else:
+            settings = read_settings(recipe, FineTuningRecipe) if recipe else FineTuningRecipe()
+            corpus = data.labelled_scans(settings.seed, needs_five=False, jobs=1)
+            _fine_tune(FineTuning(settings, corpus, start or SHIPPED_BUNDLE, output, team), only, shlex.join(words))
 
-    tasks = {name: run.task(name) for name in ([only] if only else NETWORKS)}
+
+def _trained(run: "Run | FineTuning", names: Iterable[str]) -> dict[str, Any]:
+    tasks = {name: run.task(name) for name in names}
+    make_folder(run.folder)
     for name, task in tasks.items():
         recent_mm: deque[float] = deque(maxlen=100)
-        with progress(f"Training {name}", task.steps) as advance:
+        with progress(f"Training {name}, in %", 100, shown=run.team.leads) as advance:
             for report in run.train(name, task):
                 recent_mm.append(report.error_mm)
-                advance(report.step, f"error {fmean(recent_mm):.2f} mm")
-    if only:
-        return
-    # File names alone: the bundle is shared, and the trainer's folders are nobody's business.
-    words = ["canthus", "train", *([recipe.name] if recipe else []), *(f"--heads={path.name}" for path in heads)]
-    command = shlex.join([*words, f"--device={device}", "-o", output.name])
-    with progress("Tuning", validation_steps(run)) as advance:
-        assemble(run, {name: task.network for name, task in tasks.items()}, bundle, command, advance)
-    say(f"Wrote {bundle}; use it with --model")
+                advance(int(100 * report.share_done), f"step {report.step}, error {fmean(recent_mm):.2f} mm")
+    return {name: task.network for name, task in tasks.items()}
+
+
+def _from_nothing(run: "Run", only: str | None, command: str) -> None:
+    from canthus.training.assemble import assemble, validation_steps
+    from canthus.training.run import NETWORKS
+
+    networks = _trained(run, [only] if only else NETWORKS)
+    if run.team.leads and not only:
+        with progress("Tuning", validation_steps(run)) as advance:
+            assemble(run, networks, run.folder / "bundle", command, advance)
+        say(f"Wrote {run.folder / 'bundle'}; use it with --model")
+
+
+def _fine_tune(tuning: "FineTuning", only: str | None, command: str) -> None:
+    from canthus.training.adapt import adapt, adapted_face_model
+    from canthus.training.fine_tuning import TUNED_NETWORKS
+
+    with working("Placing your landmarks on the face model"):
+        face_model = adapted_face_model(tuning)
+    networks = _trained(tuning, [only] if only else TUNED_NETWORKS)
+    if tuning.team.leads and not only:
+        with working("Tuning"):
+            scores = adapt(tuning, networks, face_model, tuning.folder / "bundle", command)
+        rows = [(name, f"{s.mean_error_mm:.2f}", f"{s.within_radius} of {s.scans}") for name, s in scores.items()]
+        say_table([("On the test split", "Mean error (mm)", "Within the radius"), *rows], (1, 2), has_header=True)
+        say(f"Wrote {tuning.folder / 'bundle'}; use it with --model")

@@ -5,9 +5,8 @@ from numpy.random import Generator
 
 from canthus.arrays import Floats
 from canthus.datasets.fields import log_uniform, ramp, smooth_noise
-from canthus.datasets.people import Head
 from canthus.datasets.props import blob, folded_sheet
-from canthus.datasets.surface import Surface
+from canthus.datasets.surface import Sitter, Surface
 from canthus.geometry.rigid import from_twist, lengths, move, normalised, random_pose
 
 _SKULL_CENTRE = np.array([0.0, 50.0, -75.0])
@@ -21,7 +20,7 @@ def _tufts(rng: Generator, points: Floats, thickness_mm: float) -> Floats:
     return tufts
 
 
-def hair(surface: Surface, head: Head, rng: Generator) -> Surface:
+def hair(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """Scalp hair, from cropped to a fringe on the brows and locks that cover the ears and neck."""
     x, y, z = (surface.points / head.size).T
     past_hairline = y - rng.uniform(58, 125) + rng.normal(0, 0.2) * x + rng.uniform(0, 0.006) * x**2
@@ -34,7 +33,7 @@ def hair(surface: Surface, head: Head, rng: Generator) -> Surface:
     return haired.where(haired.is_skin | (rng.random(len(x)) < rng.choice([0, 0.3, 1, 1, 1])))
 
 
-def beard(surface: Surface, head: Head, rng: Generator) -> Surface:
+def beard(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     x, y, z = (surface.points / head.size).T
     below_cheeks = rng.uniform(-45, -14) + 0.005 * x**2 - y
     off_lips = np.hypot(x / 28, (y + 36) / 9) - 1
@@ -42,7 +41,7 @@ def beard(surface: Surface, head: Head, rng: Generator) -> Surface:
     return surface.covered(surface.normals * cover[:, None] * _tufts(rng, surface.points, log_uniform(rng, 1.5, 12)))
 
 
-def mask(surface: Surface, head: Head, rng: Generator) -> Surface:
+def mask(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """A cloth or a rigid cup over the nose tip, mouth and chin."""
     tip = head.five[2]
     centre = tip + np.array([0, rng.uniform(-32, -12), rng.uniform(-100, -70)]) * head.size
@@ -64,7 +63,7 @@ def mask(surface: Surface, head: Head, rng: Generator) -> Surface:
     return surface.covered(lift * cover[:, None])
 
 
-def cloth_on_face(surface: Surface, head: Head, rng: Generator) -> Surface:
+def cloth_on_face(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """A drape or a cap lying over one edge of the face."""
     angle = rng.uniform(0, 2 * np.pi)
     beyond = surface.points[:, :2] @ [np.cos(angle), np.sin(angle)] - rng.uniform(15, 70) * head.size
@@ -74,7 +73,7 @@ def cloth_on_face(surface: Surface, head: Head, rng: Generator) -> Surface:
     return surface.covered(outward * (ramp(beyond / log_uniform(rng, 1, 10)) * height_mm)[:, None])
 
 
-def drape(surface: Surface, head: Head, rng: Generator) -> Surface:
+def drape(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """A smooth cloth or cap that bridges the hollows: over the brow, across one side, or all round a window."""
     x, y, _ = (surface.points / head.size).T
     angle = rng.normal(np.pi / 2, 0.3) if rng.random() < 0.4 else rng.uniform(0, 2 * np.pi)
@@ -105,7 +104,7 @@ def held_object(surface: Surface, rng: Generator, spacing_mm: float) -> Surface:
     return surface.joined(Surface.foreign(points + near + [0, 0, rng.uniform(0.5, 1.3) * points[:, 2].max()]))
 
 
-def glasses(surface: Surface, head: Head, rng: Generator) -> Surface:
+def glasses(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """Two rims in front of the eyes; scanners seldom return the lenses."""
     count = int(rng.integers(200, 900))
     angle, side = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)

@@ -27,6 +27,12 @@ def read_head_model(path: Path) -> HeadModel:
     return read_facekit(path) if path.is_dir() else read_npz(path)
 
 
+def read_head_models(path: Path) -> list[HeadModel]:
+    """As `read_head_model`, or every `.npz` of a folder: first the one that names the most landmarks."""
+    files = sorted(path.glob("[!.]*.npz")) if path.is_dir() else []
+    return sorted(map(read_head_model, files or [path]), key=lambda model: -len(model.landmarks))
+
+
 def _vertices_mm(path: Path) -> Floats:
     points = read(path).points
     if len(points) != _VERTEX_COUNT:

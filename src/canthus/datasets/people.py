@@ -45,8 +45,12 @@ def draw_person(model: HeadModel, rng: Generator) -> Head:
 
 
 def draw_sitter(model: HeadModel, rng: Generator) -> Head:
+    return sitting(draw_person(model, rng), rng)
+
+
+def sitting(person: Head, rng: Generator) -> Head:
     """A person as they come to be scanned: with an expression, and now and then a swollen cheek."""
-    head = with_expression(draw_person(model, rng), rng)
+    head = with_expression(person, rng)
     if rng.random() > _SWOLLEN_SHARE:
         return head
     centre = np.array([rng.choice([-1, 1]) * rng.uniform(30, 60), rng.uniform(-50, 20), -15])

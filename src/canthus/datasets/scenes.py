@@ -7,14 +7,14 @@ from canthus.arrays import Floats
 from canthus.datasets import coverings, props, scanner
 from canthus.datasets.fields import log_uniform
 from canthus.datasets.head_model import HeadModel
-from canthus.datasets.people import Head, draw_person
-from canthus.datasets.surface import Surface, sample_skin
+from canthus.datasets.people import draw_person
+from canthus.datasets.surface import Sitter, Surface, sample_skin
 from canthus.geometry.rigid import lengths, move, random_pose
 
 _FEWEST_FACE_POINTS = 400
 
 
-def _groomed(head: Head, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
+def _groomed(head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
     """A head with its hair, cropped now and then as face scanners do."""
     surface = sample_skin(head, rng, spacing_mm, reach_mm, inner=rng.random() < 0.1)
     if rng.random() < 0.4:
@@ -34,13 +34,13 @@ def _measured(surface: Surface, rng: Generator, camera: Floats | None) -> Surfac
     return scanner.thinned(surface, rng, log_uniform(rng, 0.12, 1)) if rng.random() < 0.3 else surface
 
 
-def complete_scan(head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf) -> Surface:
+def complete_scan(head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float = np.inf) -> Surface:
     """A scan that shows the whole face."""
     return _measured(_groomed(head, rng, spacing_mm, reach_mm), rng, None)
 
 
 def damaged_scan(
-    head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, *, draped: bool = False
+    head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, *, draped: bool = False
 ) -> Surface:
     """A scan with any mix of coverings, a single view and lost surface, which still shows some of the face."""
     while True:
@@ -59,7 +59,7 @@ def damaged_scan(
             return surface
 
 
-def _covered(surface: Surface, head: Head, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
+def _covered(surface: Surface, head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
     kind = rng.random()
     if kind < 0.14:
         surface = coverings.mask(surface, head, rng)

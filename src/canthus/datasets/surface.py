@@ -1,14 +1,20 @@
-"""Points on their way from a generated head to a simulated scan."""
+"""Points on their way from a labelled face to a simulated scan."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from canthus.arrays import Floats, Mask
+from canthus.arrays import Floats, Indices, Mask
 from canthus.datasets.people import Head
+from canthus.datasets.scanned import ScannedFace
+from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors, sample_triangles
+from canthus.landmarks import outward_normals
+
+Sitter = Head | ScannedFace
+"""A labelled face, in millimetres and about upright."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +50,32 @@ class Surface:
 
 
 def sample_skin(
-    head: Head, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, inner: bool = False
+    sitter: Sitter, rng: Generator, spacing_mm: float, reach_mm: float = np.inf, inner: bool = False
 ) -> Surface:
-    """Sample a head within `reach_mm` of its face; `inner` adds the surfaces behind the lids and lips."""
-    triangles = head.model.triangles
-    triangles = triangles[(head.model.exposed | inner) & (lengths(head.vertices) < reach_mm)[triangles[:, 0]]]
-    vectors = area_vectors(head.vertices, triangles)
+    """Sample within `reach_mm` of the face; `inner` adds a generated head's surfaces behind the lids and lips."""
+    if isinstance(sitter, Head):
+        triangles = sitter.model.triangles[sitter.model.exposed | inner]
+        points, normals = _on_triangles(sitter.vertices, triangles, rng, spacing_mm, reach_mm)
+    else:
+        if sitter.triangles is None:
+            points, normals = _among_points(sitter.vertices, rng, spacing_mm, reach_mm)
+        else:
+            points, normals = _on_triangles(sitter.vertices, sitter.triangles, rng, spacing_mm, reach_mm)
+        normals = outward_normals(points, normals)  # a scan's winding may be either way
+    return Surface(points, normals, np.ones(len(points), bool))
+
+
+def _on_triangles(
+    vertices: Floats, triangles: Indices, rng: Generator, spacing_mm: float, reach_mm: float
+) -> tuple[Floats, Floats]:
+    triangles = triangles[(lengths(vertices) < reach_mm)[triangles[:, 0]]]
+    vectors = area_vectors(vertices, triangles)
     areas = lengths(vectors)
-    points, chosen = sample_triangles(head.vertices, triangles, areas, int(areas.sum() / spacing_mm**2), rng)
-    return Surface(points, normalised(vectors)[chosen], np.ones(len(points), bool))
+    points, chosen = sample_triangles(vertices, triangles, areas, int(areas.sum() / spacing_mm**2), rng)
+    return points, normalised(vectors)[chosen]
+
+
+def _among_points(points: Floats, rng: Generator, spacing_mm: float, reach_mm: float) -> tuple[Floats, Floats]:
+    cloud = Cloud(points[lengths(points) < reach_mm])
+    chosen = cloud.points[rng.random(len(cloud.points)) < (cloud.spacing / spacing_mm) ** 2]
+    return chosen, cloud.normals_at(chosen)

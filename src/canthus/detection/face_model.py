@@ -1,6 +1,7 @@
 """A compact linear model of faces and ears, learnt from the head generator."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -85,6 +86,17 @@ class FaceModel:
         """The vertices for weights on the leading part of the basis."""
         offsets = weights.astype(np.float32) @ self.basis[: len(weights)].reshape(len(weights), -1)
         return np.add(self.mean, offsets.reshape(3, -1).T, dtype=float)
+
+    def per_vertex(self, change: Callable[[Floats, int], Floats]) -> "FaceModel":
+        """With `change(array, axis)` applied to each array that has an axis of vertices."""
+        return replace(
+            self,
+            mean=change(self.mean, 0),
+            identity=change(self.identity, 1),
+            expression=change(self.expression, 1),
+            height_bias_mm=change(self.height_bias_mm, 0),
+            height_spread_mm=change(self.height_spread_mm, 0),
+        )
 
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **{field.name: getattr(self, field.name) for field in fields(self)})

@@ -10,11 +10,11 @@ from canthus.detection.settings import GraphSettings
 from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.geometry.sampling import voxel_means, voxel_representatives
 from canthus.geometry.threads import search_workers
+from canthus.landmarks import INSIDE_HEAD_MM
 
 FEWEST_POINTS = 64
 UMBRELLA_TRIANGLES = 8
 NEIGHBOUR_GROUPS = 6
-_INSIDE_HEAD_MM = np.array([0, 10, -85], np.float32)
 
 
 class FaceGraph(NamedTuple):
@@ -32,19 +32,26 @@ class FaceGraph(NamedTuple):
 
 def face_graph(upright_mm: Floats, settings: GraphSettings) -> FaceGraph | None:
     """Crop, resample and link a cloud that is in the upright frame. None if too little of it is there."""
-    cropped = upright_mm[lengths(upright_mm) < settings.crop_radius_mm]
-    if len(cropped) < FEWEST_POINTS:
+    return link_face(resample_face(upright_mm, settings), settings)
+
+
+def resample_face(upright_mm: Floats, settings: GraphSettings) -> Floats:
+    return voxel_means(upright_mm[lengths(upright_mm) < settings.crop_radius_mm], settings.voxel_mm).astype(np.float32)
+
+
+def link_face(points: Floats, settings: GraphSettings) -> FaceGraph | None:
+    """The graph of exactly these upright points, which are in millimetres and about a voxel apart."""
+    if len(points) < FEWEST_POINTS:
         return None
-    points = voxel_means(cropped, settings.voxel_mm).astype(np.float32)
     anchors = voxel_representatives(points, settings.anchor_spacing_mm)
-    if len(points) < FEWEST_POINTS or len(anchors) < settings.global_neighbours:
+    if len(anchors) < settings.global_neighbours:
         return None
     neighbours = np.asarray(
         KDTree(points).query(points, settings.local_neighbours, workers=search_workers(len(points)))[1]
     )
     anchor_links = np.asarray(KDTree(points[anchors]).query(points, settings.global_neighbours)[1])
     spokes = (points[neighbours] - points[:, None]) / settings.voxel_mm
-    outward = normalised(points - _INSIDE_HEAD_MM)
+    outward = normalised(points - INSIDE_HEAD_MM)
     left = normalised(np.cross(np.array([0, 1, 0], np.float32), outward))
     bearings = spokes @ np.stack([left, np.cross(outward, left)], axis=2)
     points, nearest = points / settings.unit_mm, np.s_[:, 1 : UMBRELLA_TRIANGLES + 1]

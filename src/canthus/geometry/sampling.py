@@ -1,9 +1,9 @@
-"""Ways to choose points: on a grid, by area, and as a camera sees them."""
+"""Ways to choose points: on a grid, far apart, by area, and as a camera sees them."""
 
 import numpy as np
 
 from canthus.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import cross, lengths
+from canthus.geometry.rigid import cross, dots, lengths
 
 _CELLS_PER_AXIS = 2**21  # three of these fill an int64
 
@@ -35,6 +35,16 @@ def voxel_representatives(points: Floats, size: float) -> Indices:
         cells + (lengths(points - group_means(cells, points)[cells]) / (2 * size)).round(6), kind="stable"
     )
     return order[np.flatnonzero(np.diff(cells[order], prepend=-1))]
+
+
+def farthest_points(points: Floats, count: int) -> Indices:
+    """The indices of `count` points, each as far as can be from those before it."""
+    squares, doubled = dots(points, points), np.ascontiguousarray(2 * points.T)
+    chosen, gaps = [int(squares.argmax())], np.full_like(squares, np.inf)
+    for _ in range(count - 1):
+        np.minimum(gaps, squares - points[chosen[-1]] @ doubled + squares[chosen[-1]], out=gaps)
+        chosen.append(int(gaps.argmax()))
+    return np.array(chosen)
 
 
 def area_vectors(vertices: Floats, triangles: Indices) -> Floats:

@@ -94,11 +94,33 @@ def _is_data(line: str, separator: str | None) -> bool:
     return sum(map(is_number, cells(line, separator))) >= 3
 
 
-def read_table(path: Path) -> Table:
+def _numbered_lines(path: Path) -> list[tuple[int, str]]:
+    """Those that are not blank."""
     text = unicodedata.normalize("NFKC", path.read_text("utf-8-sig", errors="replace")).replace("\N{MINUS SIGN}", "-")
     if "\0" in text[:1000]:
         raise ValueError("it is binary or UTF-16; save it as UTF-8 text")
-    numbered = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)]
+    return [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)]
+
+
+def read_pairs(path: Path, names: tuple[str, str]) -> list[tuple[str, str]]:
+    """The text of the two columns that a header gives these names."""
+    lines = _numbered_lines(path)
+    for place, (_, line) in enumerate(lines[:_LONGEST_PREAMBLE]):
+        for separator in _SEPARATORS:
+            if set(names) <= set(header := cells(line.lower(), separator)):
+                return [_pair(*row, separator, [header.index(name) for name in names]) for row in lines[place + 1 :]]
+    raise ValueError(f"it needs a header that names the columns {names[0]} and {names[1]}")
+
+
+def _pair(line_number: int, line: str, separator: str | None, columns: list[int]) -> tuple[str, str]:
+    row = cells(line, separator)
+    if len(row) <= max(columns) or not all(row[column] for column in columns):
+        raise ValueError(f"line {line_number} lacks a value")
+    return row[columns[0]], row[columns[1]]
+
+
+def read_table(path: Path) -> Table:
+    numbered = _numbered_lines(path)
     body = [(number, line) for number, line in numbered if not line.lstrip().startswith(("#", "//", "%"))]
     sample = [line for _, line in body[:_SAMPLE_ROWS]]
     separator = max(_SEPARATORS, key=lambda separator: sum(_is_data(line, separator) for line in sample))

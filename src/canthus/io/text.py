@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from io import StringIO
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]")
@@ -22,7 +23,7 @@ def from_inert(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA_START.match(text[1:]) else text
 
 
-def csv_text(rows: Iterable[Iterable[str | float | bool | None]]) -> str:
+def csv_text(rows: Iterable[Iterable[str | float | Decimal | bool | None]]) -> str:
     buffer = StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(
         [inert(c) if isinstance(c, str) else c for c in row] for row in rows

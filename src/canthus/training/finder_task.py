@@ -1,6 +1,7 @@
 """What the finder sees in a step, and what it is scored on."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,15 +15,17 @@ from canthus.arrays import Floats, Indices, Mask
 from canthus.datasets.head_model import HeadModel
 from canthus.datasets.people import draw_person, with_expression
 from canthus.datasets.scenes import complete_scan, damaged_scan, faceless_scan
+from canthus.datasets.seeds import Stream
 from canthus.detection.patches import describe, turned_axes, turned_maps
 from canthus.detection.settings import PatchSettings
 from canthus.geometry.rigid import dots, lengths, move, random_pose
 from canthus.geometry.sampling import grid_cells, group_means
-from canthus.landmarks import upright_from_five
+from canthus.landmarks import INSIDE_HEAD_MM, upright_from_five
+from canthus.training.budget import Steps
 from canthus.training.loop import Loss, Task
 from canthus.training.networks.finder import FinderNetwork
 from canthus.training.recipe import Recipe
-from canthus.training.seeds import Stream
+from canthus.training.team import Team
 
 _SEEDS_PER_SCENE = 224
 _FACELESS_SHARE = 0.25
@@ -72,14 +75,14 @@ def _mirrored(patches: LabelledPatches) -> LabelledPatches:
 
 def _upright_turns(patches: LabelledPatches, sectors: int) -> tuple[Indices, Floats]:
     """Which side of each patch is outside (0 or 1), and how many sectors on from its start the face's up lies."""
-    behind = dots(patches.axes[:, 2], patches.positions_mm - [0, 10, -85]) < 0
+    behind = dots(patches.axes[:, 2], patches.positions_mm - INSIDE_HEAD_MM) < 0
     angle = np.arctan2(np.where(behind, -1, 1) * patches.axes[:, 1, 1], patches.axes[:, 0, 1])
     return behind.astype(int), angle * sectors / (2 * np.pi)
 
 
-def finder_task(recipe: Recipe, models: Sequence[HeadModel], device: torch.device) -> Task:
+def finder_task(recipe: Recipe, models: Sequence[HeadModel], team: Team) -> Task:
     """Each round generates a pool of patches, then takes as many steps on it as it has scenes."""
-    schedule, sectors = recipe.finder, recipe.patches.sectors
+    schedule, sectors, device = recipe.finder, recipe.patches.sectors, team.device
     network = FinderNetwork(recipe.patches, schedule.width, schedule.blocks).to(device)
 
     @lru_cache(maxsize=1)
@@ -111,13 +114,13 @@ def finder_task(recipe: Recipe, models: Sequence[HeadModel], device: torch.devic
             hardest = network(maps.flatten(0, 1)).logit.reshape(turns.shape).argmax(1)
         return functional.softplus(network(maps[torch.arange(len(maps)), hardest]).logit).mean()
 
-    def losses(step: int) -> Iterator[Loss]:
-        patches, rng = pool(step // schedule.scenes_per_round), Stream.FINDER_BATCHES.rng(recipe.seed, step)
-        faces = rng.choice(np.flatnonzero(patches.is_face), schedule.batch)
-        anything = rng.choice(len(patches.is_face), (schedule.batch + 1) // 2)
+    def loss(step: int, part: int) -> Loss:
+        patches, rng = pool(step // schedule.scenes_per_round), Stream.FINDER_BATCHES.rng(recipe.seed, step, part)
+        faces = rng.choice(np.flatnonzero(patches.is_face), math.ceil(schedule.batch / team.size))
+        anything = rng.choice(len(patches.is_face), (len(faces) + 1) // 2)
         with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bfloat16):
             positive, error_mm = positives(patches.at(faces), rng)
             negative = negatives(patches.at(anything), rng)
-        yield Loss(positive + 3 * negative, error_mm.item())
+        return Loss((positive + 3 * negative) / team.size, error_mm.item())
 
-    return Task(network, schedule, losses)
+    return Task(network, schedule, Steps(schedule.cycles), team.size, loss)

@@ -71,11 +71,16 @@ def procrustes_coupling(first: OcclusionOutput, second: OcclusionOutput, truths:
     return smooth_l1(truths[0].landmarks @ rotation.T + translation, truths[1].landmarks).mean()
 
 
-def clean_terms(output: CleanOutput, truth: Truth) -> Terms:
+def heatmap_loss(heatmaps: Tensor, truth: Truth) -> Tensor:
+    """Adaptive Wing against Gaussians, weighted up near the landmarks."""
     target = torch.exp(truth.log_heatmaps.clamp(min=-30))
+    return (adaptive_wing(heatmaps, target) * (1 + 10 * (target > 0.2))).mean()
+
+
+def clean_terms(output: CleanOutput, truth: Truth) -> Terms:
     refinable = (output.coarse - truth.landmarks).norm(dim=1) < _REFINABLE
     return {
-        "heatmap": (adaptive_wing(output.heatmaps, target) * (1 + 10 * (target > 0.2))).mean(),
+        "heatmap": heatmap_loss(output.heatmaps, truth),
         "coordinate": masked_mean(smooth_l1(output.landmarks, truth.landmarks), refinable),
     }
 

@@ -1,11 +1,12 @@
 """A training recipe: every setting that shapes a bundle, read from TOML."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Protocol, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
 
+from canthus.datasets.protocol import POINTS
 from canthus.detection.graphs import NEIGHBOUR_GROUPS
 from canthus.detection.settings import Count, GraphSettings, PatchSettings, Positive
 from canthus.errors import InputError, one_line
@@ -13,10 +14,20 @@ from canthus.errors import InputError, one_line
 STANDARD_RECIPE = Path(__file__).with_name("standard.toml")
 
 Weight = Annotated[float, Meta(ge=0)]
+Width = Annotated[int, Meta(gt=0, multiple_of=NEIGHBOUR_GROUPS)]
+Seed = Annotated[int, Meta(ge=0)]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A table of the recipe. A misspelt key is an error."""
+
+
+class Optimiser(Protocol):
+    @property
+    def learning_rate(self) -> float: ...
+
+    @property
+    def weight_decay(self) -> float: ...
 
 
 class Schedule(Section, frozen=True, kw_only=True):
@@ -27,7 +38,7 @@ class Schedule(Section, frozen=True, kw_only=True):
 
     @property
     def cycles(self) -> tuple[int, ...]:
-        """The lengths of the learning-rate cycles, each peaking at half the rate of the one before."""
+        """The lengths of the learning-rate cycles."""
         return (self.steps,)
 
 
@@ -40,7 +51,7 @@ class FinderRecipe(Schedule, frozen=True, kw_only=True):
 
 
 class ExpertRecipe(Schedule, frozen=True, kw_only=True):
-    width: Annotated[int, Meta(gt=0, multiple_of=NEIGHBOUR_GROUPS)] = 96
+    width: Width = 96
     layers: Count = 6
     heatmap_width: Positive = 0.04
 
@@ -87,7 +98,7 @@ class ValidationRecipe(Section, frozen=True, kw_only=True):
 
 
 class Recipe(Section, frozen=True, kw_only=True):
-    seed: Annotated[int, Meta(ge=0)]
+    seed: Seed
     finder: FinderRecipe
     clean: CleanRecipe
     occlusion: OcclusionRecipe
@@ -97,8 +108,47 @@ class Recipe(Section, frozen=True, kw_only=True):
     validation: ValidationRecipe = field(default_factory=ValidationRecipe)
 
 
-def read_recipe(path: Path) -> Recipe:
+class FineTuningRecipe(Section, frozen=True, kw_only=True):
+    """How a bundle is adapted to labelled scans. Its networks and losses stay the starting bundle's."""
+
+    seed: Seed = 1
+    steps: Count = 300
+    """For each expert."""
+    batch: Count = 2
+    learning_rate: Positive = 0.0003
+    fitted_scans: Count = 100
+    """At most this many of each split place the landmarks, tune the gate and radii, and test the result."""
+
+
+class StudyRecipe(Section, frozen=True, kw_only=True):
+    """How every network of the paper's study is trained."""
+
+    steps: Count | None = None
+    core_minutes: Positive | None = None
+    """In place of `steps`, the processor time that each network gets."""
+    batch: Count = 2
+    """Faces in a step, each seen twice."""
+    learning_rate: Positive = 0.003
+    weight_decay: Weight = 0.02
+    width: Width = 96
+    layers: Count = 6
+    heatmap_width: Positive = 0.04
+    points: Annotated[int, Meta(ge=1024)] = POINTS
+    """Of a face, before any loss."""
+    average_voxels: bool = True
+    """False gives the networks every point, uncropped, and `graphs.voxel_mm` then only states their spacing."""
+    graphs: GraphSettings = field(default_factory=GraphSettings)
+
+    def __post_init__(self) -> None:
+        if (self.steps is None) == (self.core_minutes is None):
+            raise ValueError("give either `steps` or `core_minutes`")
+
+
+Settings = TypeVar("Settings", bound=Section)
+
+
+def read_settings(path: Path, kind: type[Settings]) -> Settings:
     try:
-        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=kind)
     except (OSError, UnicodeError, msgspec.MsgspecError) as error:
-        raise InputError(f"{path}: cannot be read as a recipe: {one_line(error)}") from error
+        raise InputError(f"{path}: cannot be read as settings: {one_line(error)}") from error

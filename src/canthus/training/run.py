@@ -3,25 +3,21 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import torch
 
 from canthus.datasets.head_model import HeadModel
-from canthus.errors import UsageError
+from canthus.datasets.people import draw_sitter
 from canthus.training.expert_tasks import clean_task, occlusion_task
 from canthus.training.finder_task import finder_task
 from canthus.training.loop import StepReport, Task, train
 from canthus.training.recipe import Recipe
+from canthus.training.team import Team
 
 NETWORKS = ("finder", "clean", "occlusion")
-
-
-def usable_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("this PyTorch sees no CUDA device; install its CUDA build, or use --device cpu")
-    return torch.device(name)
 
 
 @dataclass(frozen=True)
@@ -30,18 +26,22 @@ class Run:
     heads: Sequence[HeadModel]
     """The first defines the landmarks and trains everything. The others add variety for the finder."""
     folder: Path
-    device: torch.device
+    team: Team
 
     def task(self, name: str) -> Task:
         """One network, freshly initialised from the recipe's seed, and what it learns from."""
         torch.manual_seed(self.recipe.seed * len(NETWORKS) + NETWORKS.index(name))
         if name == "finder":
-            return finder_task(self.recipe, self.heads, self.device)
-        return (clean_task if name == "clean" else occlusion_task)(self.recipe, self.heads[0], self.device)
+            return finder_task(self.recipe, self.heads, self.team)
+        model = self.heads[0]
+        if name == "clean":
+            return clean_task(self.recipe, partial(draw_sitter, model), self.team.device)
+        typical_mm = model.neutral[model.landmark_vertices[:5]]
+        return occlusion_task(self.recipe, partial(draw_sitter, model), typical_mm, self.team.device)
 
     def train(self, name: str, task: Task) -> Iterator[StepReport]:
         """Bring the task's network to the end of its schedule, from its checkpoint if there is one."""
-        return train(task, self.folder / f"{name}.pt", self._fingerprint(name))
+        return train(task, self.folder / f"{name}.pt", self._fingerprint(name), self.team)
 
     def _fingerprint(self, name: str) -> str:
         """All that one network depends on, so that changing another's settings does not discard it."""

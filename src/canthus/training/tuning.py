@@ -18,8 +18,8 @@ COVERAGE = 0.95
 _VISIBILITY_CUTOFFS = (0.40, 0.50, 0.60, 0.70, 0.80, 0.90, 0.95)
 _DISCREPANCY_CUTOFFS_MM = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0)
 _SIGMA_QUANTILES = (0.50, 0.60, 0.70, 0.80, 0.90, 0.95, 1.0)
-_RESIDUAL_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-_RESIDUAL_REACHES_MM = (1.0, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0)
+RESIDUAL_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+RESIDUAL_REACHES_MM = (1.0, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0)
 _EXCLUSIONS = (None, 0, 1, 2, 3, 4)
 
 CLOSED_GATE = FusionSettings(
@@ -32,6 +32,14 @@ CLOSED_GATE = FusionSettings(
 )
 
 
+def residual_rule(share: float, reach_mm: float, excluded: int | None) -> FusionSettings:
+    """The residual alone, behind a gate that never opens."""
+    return replace(CLOSED_GATE, residual_share=share, residual_reach_mm=reach_mm, excluded_landmark=excluded)
+
+
+RESIDUALS = [residual_rule(*point) for point in product(RESIDUAL_SHARES, RESIDUAL_REACHES_MM, _EXCLUSIONS)]
+
+
 def _rank(predictions: Predictions, truth_mm: Floats, settings: FusionSettings) -> tuple[float, float, float]:
     """Lower is better: the mean error, then the failure rate, then how seldom the gate opens."""
     errors_mm = lengths(fuse(predictions, settings) - truth_mm)
@@ -41,11 +49,7 @@ def _rank(predictions: Predictions, truth_mm: Floats, settings: FusionSettings) 
 def search_fusion(predictions: Predictions, truth_mm: Floats, is_occluded: Mask) -> FusionSettings:
     """The residual is chosen on the occluded scenes, then the gate on all. Ties go to the earlier in the grid."""
     occluded = Predictions(*(array[is_occluded] for array in predictions))
-    residuals = (
-        replace(CLOSED_GATE, residual_share=share, residual_reach_mm=reach_mm, excluded_landmark=excluded)
-        for share, reach_mm, excluded in product(_RESIDUAL_SHARES, _RESIDUAL_REACHES_MM, _EXCLUSIONS)
-    )
-    residual = min(residuals, key=lambda settings: _rank(occluded, truth_mm[is_occluded], settings))
+    residual = min(RESIDUALS, key=lambda settings: _rank(occluded, truth_mm[is_occluded], settings))
     sigmas = np.quantile(predictions.sigma.mean(axis=1), _SIGMA_QUANTILES).tolist()
     gates = (
         replace(residual, least_visibility=visibility, most_discrepancy_mm=discrepancy_mm, most_sigma=sigma)

@@ -14,13 +14,17 @@ def status(mark: Landmark) -> str:
     return "observed" if mark.observed else INFERRED
 
 
+def plain_name(label: str) -> str:
+    """Such as `nasal_tip` for "Nasal tip". A label that is not one of ours stays as typed."""
+    plain = "_".join(label.lower().replace("-", " ").split())
+    return plain if plain in NAMES else label.strip()
+
+
 def gathered(rows: Iterable[tuple[str, ArrayLike, bool]]) -> dict[str, Landmark]:
-    """From label, position and whether observed. "Nasal tip" is taken for `nasal_tip`; other labels stay as typed."""
+    """From label, position and whether observed."""
     landmarks: dict[str, Landmark] = {}
     for label, position, observed in rows:
-        plain = "_".join(label.lower().replace("-", " ").split())
-        name = plain if plain in NAMES else label.strip()
-        if name in landmarks:
+        if (name := plain_name(label)) in landmarks:
             raise ValueError(f"two landmarks are named {name!r}")
         landmarks[name] = Landmark(np.array(position, float).reshape(3), observed)
     return landmarks

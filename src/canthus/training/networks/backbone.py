@@ -14,7 +14,7 @@ Average = Callable[[Tensor], Tensor]
 
 SURF_CHANNELS = 10
 # These bring positions and normals to about unit variance, and quieten what mostly shows the sampling pattern.
-_XYZ_GAIN = 2.5
+XYZ_GAIN = 2.5
 _SURF_GAIN = 0.4
 _UMBRELLA_CENTRE = (0, 0, 0, 0.7, 0, 0, 0, 0, 0.6, 0.2)
 _UMBRELLA_GAIN = (0.3, 0.3, 1, 0.5, 1, 0.3, 3, 3, 3, 3)
@@ -106,7 +106,7 @@ class Backbone(nn.Module):
     ) -> Tensor:
         standardised = (umbrellas - umbrellas.new_tensor(_UMBRELLA_CENTRE)) * umbrellas.new_tensor(_UMBRELLA_GAIN)
         surf = _SURF_GAIN * self.surf(self.per_triangle(standardised).relu().sum(1))
-        features = self.embed(torch.cat([points * _XYZ_GAIN, surf], 1))
+        features = self.embed(torch.cat([points * XYZ_GAIN, surf], 1))
         over_neighbours, over_anchors = group_averaging(neighbours), averaging(anchor_links, anchors)
         for block in self.blocks:
             features = block(features, anchors, over_neighbours, over_anchors)

@@ -38,11 +38,13 @@ def blend(local: Tensor, prior: Tensor, visibility: Tensor) -> Tensor:
     return weight * local + (1 - weight) * prior
 
 
-class OcclusionExpert(nn.Module):
+class UnifiedOasr(nn.Module):
+    """One backbone under heatmap, coordinate, visibility and uncertainty heads: section 2.5's single network."""
+
     typical: Tensor
 
     def __init__(self, width: int, layers: int, typical: Tensor) -> None:
-        """`typical` is the mean head's five landmarks, from which the prior branch predicts a departure."""
+        """`typical` is the mean head's five landmarks, from which the heads measure a departure."""
         super().__init__()
         self.register_buffer("typical", typical)
         self.backbone = Backbone(width, layers)
@@ -52,7 +54,6 @@ class OcclusionExpert(nn.Module):
         self.context = mlp(3 * width + 3 + 16, 2 * width, width)
         self.offset = mlp(width, width, 3)
         self.reliability = mlp(width, width // 2, 2)
-        self.prior = mlp(2 * width + 16, 2 * width, 3)
 
     def forward(
         self, points: Tensor, umbrellas: Tensor, neighbours: Tensor, anchors: Tensor, anchor_links: Tensor
@@ -66,8 +67,23 @@ class OcclusionExpert(nn.Module):
         face = self.face_token(torch.cat([features.mean(0), tokens.flatten(), departure.flatten()])[None]).expand(5, -1)
         context = self.context(torch.cat([tokens, face, departure, self.identities], 1))
         local = soft + _OFFSET_UNIT * self.offset(context)  # equation 10
-        prior = self.typical + _OFFSET_UNIT * self.prior(torch.cat([face, self.identities], 1))
         visibility_logits, log_variances = self.reliability(context).unbind(1)
         visibility_logits = _LOGIT_GAIN * visibility_logits
-        landmarks = blend(local, prior, torch.sigmoid(visibility_logits))
+        landmarks, prior = self.with_prior(local, face, torch.sigmoid(visibility_logits))
         return OcclusionOutput(landmarks, visibility_logits, log_variances - 4, skin_logits, local, prior, heatmaps)
+
+    def with_prior(self, local: Tensor, face: Tensor, visibility: Tensor) -> tuple[Tensor, Tensor]:
+        """The final landmarks and the prior's. Without that branch, the local ones serve as both."""
+        return local, local
+
+
+class OcclusionExpert(UnifiedOasr):
+    """The same, with the global prior branch."""
+
+    def __init__(self, width: int, layers: int, typical: Tensor) -> None:
+        super().__init__(width, layers, typical)
+        self.prior = mlp(2 * width + 16, 2 * width, 3)
+
+    def with_prior(self, local: Tensor, face: Tensor, visibility: Tensor) -> tuple[Tensor, Tensor]:
+        prior = self.typical + _OFFSET_UNIT * self.prior(torch.cat([face, self.identities], 1))
+        return blend(local, prior, visibility), prior

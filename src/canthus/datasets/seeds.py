@@ -13,7 +13,16 @@ class Stream(IntEnum):
     FACE_MODEL = 5
     VALIDATION = 6
     TEST = 7
+    SPLIT = 8
+    PEOPLE = 9
+    EXPRESSIONS = 10
+    STUDY_TRAINING = 11
+    STUDY_VIEWS = 12
+    STUDY_LOSSES = 13
+    STRESS_TEST = 14
+    BOOTSTRAP = 15
+    STUDY_REFERENCES = 16
 
-    def rng(self, seed: int, index: int = 0) -> np.random.Generator:
+    def rng(self, seed: int, *indices: int) -> np.random.Generator:
         """The generator for one step or case. It depends on nothing before it, so a run resumes exactly."""
-        return np.random.default_rng([seed, self.value, index])
+        return np.random.default_rng([seed, self.value, *indices])

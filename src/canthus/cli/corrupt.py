@@ -1,0 +1,51 @@
+"""`canthus corrupt`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from canthus.cli import options as shared
+from canthus.cli.terminal import say
+
+_PATTERN = (
+    "spherical, random, contiguous, left, right, horizontal-stripes, vertical-stripes, depth, nasal-tip, "
+    "right-canthus, left-canthus, quantised or sensor."
+)
+
+
+def corrupt(
+    source: Annotated[Path, typer.Argument(metavar="SCAN", help="Anything that locate reads.")],
+    output: Annotated[list[Path], shared.outputs_option(".ply .obj .stl .vtk .glb .npy .xyz .csv")],
+    pattern: Annotated[str, typer.Option(metavar="NAME", help=_PATTERN)] = "spherical",
+    share: Annotated[float, typer.Option(help="Of the points to remove, from 0 to 1.")] = 0.3,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
+    face_only: Annotated[bool, typer.Option("--face-only", help="First crop to the face, as the study does.")] = False,
+    units: shared.UnitsOption = "auto",
+    series: shared.SeriesOption = None,
+    intrinsics: shared.IntrinsicsOption = None,
+    depth_scale_mm: shared.DepthScaleOption = None,
+    model: shared.ModelOption = None,
+) -> None:
+    """Remove part of a scan in one of the paper's patterns. What is left stays in the scan's own coordinates."""
+    from canthus.cli.outputs import checked, write
+    from canthus.datasets.corrupt_scan import corrupt_scan
+    from canthus.datasets.corruptions import pattern_named
+    from canthus.detection.bundle import load_bundle
+    from canthus.io.textures import with_texture_baked
+    from canthus.io.write import SCAN_WRITERS
+    from canthus.options import LocateOptions
+
+    options = LocateOptions(
+        shared.parse_units(units),
+        series=series,
+        intrinsics=shared.parse_intrinsics(intrinsics),
+        depth_scale_mm=depth_scale_mm,
+    )
+    formats = checked(output, SCAN_WRITERS, options.files_of(source))
+    needs_face = pattern_named(pattern).needs_face or face_only
+    scan = options.read(source)
+    face = options.locate(scan, load_bundle(model)) if needs_face else None
+    result, count = corrupt_scan(with_texture_baked(scan, source), face, pattern, share, seed, face_only=face_only)
+    say(f"Removed {count - len(result.points)} of {count} points")
+    write({file: SCAN_WRITERS[suffix](result) for file, suffix in formats.items()})

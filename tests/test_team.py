@@ -1,0 +1,66 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import canthus
+from canthus.datasets.corpus import GeneratedCorpus
+from canthus.datasets.head_model import SMALL_HEAD_MODEL
+from canthus.evaluation.settings import read_preset
+from canthus.training.designs import DESIGNS
+from canthus.training.loop import train
+from canthus.training.study_tasks import study_task
+from canthus.training.team import Team, alone
+
+SETTINGS = """
+seed = 2
+generated = { people = 20 }
+training = { steps = 4, batch = 3, width = 12, layers = 1, points = 4096, graphs = { voxel_mm = 8 } }
+testing = { densities = [] }
+"""
+RECIPE = """
+seed = 2
+finder = { steps = 3, batch = 32, width = 32, blocks = 1, scenes_per_round = 4 }
+clean = { steps = 1, batch = 2 }
+occlusion = { steps = 1, batch = 2 }
+"""
+
+
+def in_two_processes(folder, *arguments):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*torchrun, *loopback, "-m", "canthus", *arguments, "--heads", SMALL_HEAD_MODEL, "-o", "out"]
+    finished = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=240)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
+
+
+@pytest.fixture
+def task(heads, tmp_path):
+    (tmp_path / "study.toml").write_text(SETTINGS)
+    recipe = read_preset(str(tmp_path / "study.toml")).training
+    return study_task(DESIGNS["occlusion"], recipe, GeneratedCorpus(heads, 20, 1, 2), 2, alone().device)
+
+
+def test_two_processes_train_what_one_does(task, tmp_path):
+    out = in_two_processes(tmp_path, "evaluate", "--preset", "study.toml", "--table", "4", "--jobs", "1")
+    assert out.count("Wrote") == 1
+    assert (tmp_path / "out/table-4.csv").exists()
+    (checkpoint,) = tmp_path.glob("out/cache/models/*/checkpoint.pt")
+    together = torch.load(checkpoint)["parts"][0]
+    untrained = {name: weights.clone() for name, weights in task.network.state_dict().items()}
+    list(train(task, tmp_path / "alone.pt", "", alone()))
+    torch.testing.assert_close(together, task.network.state_dict(), rtol=0, atol=1e-4)
+    assert max((together[name] - untrained[name]).abs().max() for name in together) > 3e-3
+
+
+def test_two_processes_share_the_finders_batch(tmp_path):
+    (tmp_path / "recipe.toml").write_text(RECIPE)
+    in_two_processes(tmp_path, "train", "recipe.toml", "--only", "finder")
+    assert torch.load(tmp_path / "out/finder.pt")["steps_done"] == 3
+
+
+def test_a_team_larger_than_the_batch_is_refused(task, tmp_path):
+    with pytest.raises(canthus.UsageError, match="a batch of 3 cannot be shared by 4"):
+        next(train(task, tmp_path / "never.pt", "", Team(alone().device, 0, 4)))
