@@ -51,7 +51,10 @@ def test_two_processes_train_what_one_does(task, tmp_path):
     together = torch.load(checkpoint)["parts"][0]
     untrained = {name: weights.clone() for name, weights in task.network.state_dict().items()}
     list(train(task, tmp_path / "alone.pt", "", alone()))
-    torch.testing.assert_close(together, task.network.state_dict(), rtol=0, atol=1e-4)
+    # A softmax ignores this bias, so its gradient is rounding error alone, which Adam scales up.
+    del together["point_heads.4.bias"]
+    trained = {name: task.network.state_dict()[name] for name in together}
+    torch.testing.assert_close(together, trained, rtol=0, atol=1e-4)
     assert max((together[name] - untrained[name]).abs().max() for name in together) > 3e-3
 
 

@@ -38,7 +38,8 @@ def _ball(points_mm: Floats, _: Floats, rng: Generator) -> Floats:
 def _ragged_patch(points_mm: Floats, _: Floats, rng: Generator) -> Floats:
     """One hole whose reach varies with direction."""
     offsets = points_mm - rng.choice(points_mm)
-    return lengths(offsets) * np.exp(0.35 * smooth_noise(rng, normalised(offsets), 0.6)[:, 0])
+    shortening: Floats = np.exp(0.35 * smooth_noise(rng, normalised(offsets), 0.6)[:, 0])
+    return lengths(offsets) * shortening
 
 
 def _scattered(points_mm: Floats, _: Floats, rng: Generator) -> Floats:

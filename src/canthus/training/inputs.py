@@ -1,6 +1,7 @@
 """What each kind of network in the study is given. Training and evaluation both come through here."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,5 +101,5 @@ def hierarchy_inputs(upright_mm: Floats, recipe: StudyRecipe) -> Inputs:
     # Every prefix of a farthest-point order is itself evenly spread.
     levels = [cloud.points, *(spread[: len(spread) // _THINNING**depth] for depth in range(3))]
     radius_mm = _BALL_RADIUS * recipe.graphs.voxel_mm
-    links = [_level(levels[depth], levels[depth + 1], radius_mm * 2**depth) for depth in range(3)]
-    return Hierarchy(*_positions_and_normals(cloud, recipe), *links[0], *links[1], *links[2])
+    links = (_level(levels[depth], levels[depth + 1], radius_mm * 2**depth) for depth in range(3))
+    return Hierarchy._make(chain(_positions_and_normals(cloud, recipe), *links))

@@ -9,7 +9,7 @@ from canthus.datasets.corpus import Split
 from canthus.evaluation import figures
 from canthus.evaluation.cache import Arrays, digest_of, stacked
 from canthus.evaluation.conditions import FLIP
-from canthus.evaluation.findings import Findings, Row
+from canthus.evaluation.findings import Findings, Row, Table
 from canthus.evaluation.statistics import mean, paired_family, percent, sd
 from canthus.evaluation.stress import CONDITION, DIRECT, PIPELINE, SUCCESS_DEG, SUCCESS_MM, stress_sample
 from canthus.evaluation.study import EXPERTS, TITLES, Study
@@ -45,7 +45,7 @@ def _succeeded(scores: Floats) -> Mask:
 def _row(scores: Floats) -> dict[str, float]:
     """From (samples, trials, 2, 3)."""
     columns = dict(zip(_COARSE, np.moveaxis(scores[..., 0, :], -1, 0), strict=True)) | {_FINAL[2]: scores[..., 1, 2]}
-    row = {}
+    row: dict[str, float] = {}
     for column, values in columns.items():
         row |= {column: mean(values), column.replace(" (", " SD ("): sd(values)}
     return row | {"ICP success (%)": percent(_succeeded(scores))}
@@ -65,7 +65,7 @@ def registration(study: Study) -> Findings:
         way: {title: values[..., 0, :].reshape(-1, 3) for title, values in methods.items()}
         for way, methods in zip(_WAYS.values(), (before, after), strict=True)
     }
-    tables = {
+    tables: dict[str, Table] = {
         "10": {title: _row(values) for title, values in every.items()},
         "10b": {**{title: _row(values) for title, values in after.items()}, **pipeline},
     }

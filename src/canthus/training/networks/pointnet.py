@@ -17,7 +17,7 @@ def _shared_mlp(*widths: int) -> nn.Sequential:
 
 def _rows(values: Tensor, indices: Tensor) -> Tensor:
     """`values[indices]`, with a gradient that is cheaper on a processor."""
-    return values.index_select(0, indices.flatten()).unflatten(0, (-1, indices.shape[1]))
+    return values.index_select(0, indices.flatten()).reshape(-1, indices.shape[1], values.shape[1])
 
 
 class PointNet2(nn.Module):

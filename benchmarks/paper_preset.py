@@ -1,0 +1,29 @@
+"""Take the first few steps of every network of the `paper` preset, and time them.
+
+Usage: python benchmarks/paper_preset.py HEADS
+"""
+
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from canthus.datasets.corpus import GeneratedCorpus
+from canthus.datasets.facekit import read_head_models
+from canthus.evaluation.settings import read_preset
+from canthus.training.designs import DESIGNS
+from canthus.training.study_models import StudyModel
+from canthus.training.team import alone
+
+STEPS = 3
+
+settings = read_preset("paper")
+heads = read_head_models(Path(sys.argv[1]))[0]
+corpus = GeneratedCorpus(heads, settings.generated.people, settings.generated.expressions, settings.seed)
+with TemporaryDirectory() as cache:
+    for name in DESIGNS:
+        started = time.process_time()
+        reports = islice(StudyModel(name, settings.training, corpus, settings.seed, Path(cache)).train(alone()), STEPS)
+        losses = " ".join(f"{report.loss:.4f}" for report in reports)
+        print(f"{name}: losses {losses}; {(time.process_time() - started) / STEPS:.1f} core seconds a step", flush=True)
