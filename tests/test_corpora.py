@@ -85,6 +85,12 @@ def test_a_stated_split_is_followed(laboratory, tmp_path, text):
     assert subjects_of(corpus) == {"train": ["p2"], "validation": ["p3"], "test": ["p1"]}
 
 
+def test_a_subjects_accent_matches_however_the_file_system_spells_it(laboratory, tmp_path):
+    laboratory(["Zoe\N{COMBINING DIAERESIS}/scan", "b/scan", "c/scan"])
+    (tmp_path / "lab/splits.csv").write_text("subject,split\nZo\xeb,test\nb,train\nc,validation", "utf-8")
+    assert read_folder(tmp_path / "lab", None, 1, True, 1).subjects(Split.TEST) == ["Zo\xeb"]
+
+
 def edit(path, change):
     path.write_text(change(path.read_text()))
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from unicodedata import normalize
 
 from canthus.corpora.labelled import Entry
 from canthus.corpora.scan_corpus import ScanCorpus, read_corpus
@@ -51,7 +52,8 @@ def read_folder(folder: Path, splits_file: Path | None, seed: int, needs_five: b
         raise InputError(f"{folder}: holds no scans with landmark files")
     places = [scan.relative_to(folder).parts for scan in pairs]
     is_split_by_folder = all(len(place) > 1 and place[0].lower() in SPLIT_NAMES for place in places)
-    subjects = [_subject(Path(*place[is_split_by_folder:])) for place in places]
+    # Normalised as a table's text is, since macOS spells accents in file names differently.
+    subjects = [normalize("NFKC", _subject(Path(*place[is_split_by_folder:]))) for place in places]
     if is_split_by_folder and not splits_file:
         splits = stated_splits(folder, zip(subjects, (place[0] for place in places), strict=True), subjects)
     else:

@@ -27,7 +27,7 @@ class TestingSettings(Section, frozen=True, kw_only=True):
     trials: Count = 5
     """Of the stress test, for each sample."""
     icp_points: Annotated[int, Meta(ge=10)] = 2000
-    """At most this many moving points enter the plain ICP."""
+    """At most this many moving points enter the plain ICP. With far fewer, it sticks between the fixed points."""
     pipeline_stride: Count = 1
     """The full pipeline is slow, so in Tables 6 and 9 it can take only every so many samples."""
     timed_runs: Annotated[int, Meta(ge=2)] = 30

@@ -21,7 +21,7 @@ SUCCESS_DEG, SUCCESS_MM = 3.0, 3.0
 DIRECT, PIPELINE = "direct", "pipeline"
 _SHIFT_MM = np.array([80.0, 80.0, 120.0])
 _PERTURBATION_MM = 10.0
-_ICP_ITERATIONS = 60
+_ICP_ITERATIONS = 500  # from a poor start it slides for hundreds, and a lower limit would fail it unfairly
 _ICP_SETTLED_MM = 1e-6
 
 
