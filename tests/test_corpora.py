@@ -179,6 +179,17 @@ def test_facescape_without_nasolabial_points_has_them_model_labelled(facescape, 
     assert "model-labelled vertices (right_nasolabial" in corpus.description
 
 
+def test_the_study_runs_on_facescape(run, facescape, tmp_path):
+    training = "steps = 2, batch = 1, width = 12, layers = 1, graphs = { voxel_mm = 8 }"
+    (tmp_path / "small.toml").write_text(f"seed = 1\ntraining = {{ {training} }}")
+    outcome = run("evaluate", "--preset", "small.toml", "--facescape", facescape, "--table", 4, "-j", 2, "-o", "out")
+    assert outcome.status == 0
+    assert "Test: 2 scans of 1 subjects" in outcome.out
+    page = (tmp_path / "out/index.html").read_text()
+    assert "copy of FaceScape, with model-labelled" in page
+    assert "Table 4." in page
+
+
 FACESCAPE_FAULTS = {
     "3/models_reg/10_dimpler.obj: is missing": lambda root: (root / "3/models_reg/10_dimpler.obj").unlink(),
     "2/models_reg/10_dimpler.obj: is missing": lambda root: (root / "2/models_reg").rename(root / "2/models"),

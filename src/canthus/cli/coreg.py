@@ -7,7 +7,7 @@ import typer
 
 from canthus.cli import options as shared
 from canthus.cli.register import say_verdict
-from canthus.cli.terminal import Status, complain, say_table, working
+from canthus.cli.terminal import Status, say_table, working
 from canthus.errors import UsageError
 from canthus.extras import needing
 
@@ -25,7 +25,7 @@ def coreg(
     import numpy as np
 
     from canthus import api, meg
-    from canthus.cli.outputs import checked, write
+    from canthus.cli.outputs import checked, withhold, write
 
     with needing("meg", "canthus coreg"):
         from canthus.io.fif import trans_bytes
@@ -51,7 +51,7 @@ def coreg(
         elif force or not fit.reasons:
             contents[file] = trans_bytes(fit.surface_from_head)
         else:
-            complain(f"{file}: not written, as the registration is not trusted (--force overrides)")
+            withhold(file)
     write(contents)
     if fit.reasons:
         raise typer.Exit(Status.NOT_TRUSTED)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from canthus.cli.terminal import say
+from canthus.cli.terminal import complain, say
 from canthus.errors import OutputError, UsageError
 from canthus.files import write_all
 from canthus.io.read import suffix_of
@@ -36,6 +36,12 @@ def checked(
             raise OutputError(f"{path}: its folder does not exist")
         formats[path] = suffix
     return formats
+
+
+def withhold(path: Path) -> None:
+    """Say that an untrusted registration's file was not written, and warn if an old one could be taken for it."""
+    stale = "; the file there is from an earlier run" * path.exists()
+    complain(f"{path}: not written, as the registration is not trusted (--force overrides){stale}")
 
 
 def write(contents: dict[Path, bytes]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.terminal import Status, complain, say, say_table, working
+from canthus.cli.terminal import Status, say, say_table, working
 from canthus.errors import NoFaceError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def register(
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
     from canthus import api
-    from canthus.cli.outputs import REPORTS, checked, write
+    from canthus.cli.outputs import REPORTS, checked, withhold, write
     from canthus.detection.bundle import load_bundle
     from canthus.io.write import SCAN_WRITERS
     from canthus.options import LocateOptions
@@ -108,8 +108,7 @@ def register(
     say_registration(result, targets)
     write(contents)
     for file in formats.keys() - allowed:
-        stale = "; the file there is from an earlier run" * file.exists()
-        complain(f"{file}: not written, as the registration is not trusted (--force overrides){stale}")
+        withhold(file)
     if not result.trusted:
         raise typer.Exit(Status.NOT_TRUSTED)
 

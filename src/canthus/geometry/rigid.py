@@ -48,6 +48,11 @@ def from_twist(twist: Floats) -> Floats:
     return rigid(Rotation.from_rotvec(twist[:3]).as_matrix(), twist[3:6])
 
 
+def motion_rows(points: Floats, directions: Floats) -> Floats:
+    """How far points move along directions with a twist and a change of scale: (N, 7)."""
+    return np.column_stack([cross(points, directions), directions, dots(points, directions)])
+
+
 def invert(target_from_source: Floats) -> Floats:
     rotation = target_from_source[:3, :3].T
     return rigid(rotation, -rotation @ target_from_source[:3, 3])

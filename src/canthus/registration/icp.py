@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from canthus.arrays import Floats
 from canthus.detection.priors import geman_mcclure, robust_spread
-from canthus.geometry.rigid import cross, dots, from_twist, move, normalised, scaling
+from canthus.geometry.rigid import dots, from_twist, motion_rows, move, normalised, scaling
 from canthus.registration.side import Side
 
 COARSE_TO_FINE_MM = (3.0, 1.8, 1.1, 0.7, 0.4, 0.0, 0.0, 0.0, 0.0)
@@ -72,11 +72,6 @@ class Alignment:
         return float(np.cbrt(abs(np.linalg.det(self.fixed_from_moving))))
 
 
-def _motion_rows(points: Floats, directions: Floats) -> Floats:
-    """How far points move along directions with a twist and a change of scale: (N, 7)."""
-    return np.column_stack([cross(points, directions), directions, dots(points, directions)])
-
-
 class _Match(NamedTuple):
     points: Floats
     own_normals: Floats
@@ -104,7 +99,7 @@ def _priors(
 ) -> tuple[Floats, Floats]:
     """The information and pull of the landmarks, and of a sparse prior on the change of expression."""
     marks = move(fixed_from_moving, anchors.moving_mm)
-    rows = _motion_rows(marks.repeat(3, axis=0), np.tile(np.eye(3), (len(marks), 1)))
+    rows = motion_rows(marks.repeat(3, axis=0), np.tile(np.eye(3), (len(marks), 1)))
     precisions = (_ANCHOR_SLACK * anchors.spreads_mm.repeat(3)) ** -2.0
     spreads = np.hypot(still_spread, 0.6 * expression_change)
     information = np.diag([*np.zeros(6), 1.0 if free_scale else 1e16, *spreads**-2.0])
@@ -115,7 +110,7 @@ def _priors(
 
 def _spurious_information(match: _Match, weights: Floats) -> Floats:
     """(6, 6): noise in the normals seems to hold even a plane in place. The two sides' disagreement measures it."""
-    rows = _motion_rows(match.points, (match.own_normals - match.their_normals) / 2)[:, :6]
+    rows = motion_rows(match.points, (match.own_normals - match.their_normals) / 2)[:, :6]
     information: Floats = rows.T * weights @ rows
     return information
 
@@ -145,7 +140,7 @@ def align(
 
         own_normals = (match.normals @ fixed_from_moving[:3, :3]).astype(np.float32)
         rows = np.hstack(
-            [_motion_rows(match.points, match.normals), np.einsum("nd,nde->ne", own_normals, probes.expression)]
+            [motion_rows(match.points, match.normals), np.einsum("nd,nde->ne", own_normals, probes.expression)]
         )
         still_spread = _STILL_SPREAD + 0.1 * least_noise_mm
         information, pull = _priors(anchors, fixed_from_moving, expression_change, still_spread, free_scale)

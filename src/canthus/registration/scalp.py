@@ -8,7 +8,7 @@ import numpy as np
 from canthus.arrays import Floats
 from canthus.detection.priors import geman_mcclure, robust_spread
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import dots, from_twist, lengths, move, procrustes
+from canthus.geometry.rigid import dots, from_twist, lengths, motion_rows, move, procrustes
 from canthus.registration.evidence import bound95_mm
 
 FEWEST_POINTS = 30
@@ -71,13 +71,13 @@ def fit_scalp(points_mm: Floats, fiducials_mm: Floats, surface: Cloud, surface_f
         heights_mm = dots(surface.points[nearest] - points, normals)
         noise_mm = max(robust_spread(heights_mm, np.ones(len(points))), least_noise_mm)
         weights = geman_mcclure(gaps_mm, 4 * noise_mm) / noise_mm**2
-        rows = np.hstack([np.cross(points, normals), normals])
-        anchoring = np.hstack([np.cross(marks.repeat(3, axis=0), axes), axes])
+        rows = motion_rows(points, normals)[:, :6]
+        anchoring = motion_rows(marks.repeat(3, axis=0), axes)[:, :6]
         information = rows.T * weights @ rows + anchoring.T * precisions @ anchoring
         pull = weights * heights_mm @ rows + precisions * (surface_fiducials_mm - marks).ravel() @ anchoring
         surface_from_head = from_twist(np.linalg.solve(information, pull)) @ surface_from_head
 
-    growing = np.column_stack([rows, dots(points, normals)]) * np.sqrt(weights)[:, None]
+    growing = motion_rows(points, normals) * np.sqrt(weights)[:, None]
     growth = np.linalg.lstsq(growing, heights_mm * np.sqrt(weights))[0][6]
     distances_mm = np.where(gaps_mm < 2 * surface.spacing, np.abs(heights_mm), gaps_mm)
     bound_mm = bound95_mm(np.linalg.inv(information), points.mean(axis=0))
