@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -105,6 +106,15 @@ def test_jobs_give_the_same_table(run, study, tmp_path):
     run("locate", "study", "-o", "a.tps")
     assert run("locate", "study", "-o", "b.tps", "--jobs", 2).status == 0
     assert (tmp_path / "a.tps").read_text() == (tmp_path / "b.tps").read_text()
+
+
+def test_workers_follow_a_change_of_folder(study, monkeypatch):
+    units_mm = []
+    for path in study:
+        monkeypatch.chdir(path.parent)
+        (entry,) = locate_many([Path("face.ply")], Path("results"), jobs=2)
+        units_mm.append(entry.fields["mm_per_unit"])
+    assert units_mm == [1, 1000]
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own

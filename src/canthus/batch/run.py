@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from canthus.batch.entry import Entry
 from canthus.batch.store import Store
@@ -15,6 +15,7 @@ from canthus.detection.bundle import Bundle, load_bundle
 from canthus.detection.runtime import Device
 from canthus.errors import CanthusError, NoFaceError, one_line
 from canthus.options import LocateOptions
+from canthus.parallel import parallel
 from canthus.report.picture import front_and_side, png_bytes
 from canthus.report.results import face_fields, surface_ply
 from canthus.report.sheet import THUMBNAIL_PIXELS
@@ -77,7 +78,7 @@ def locate_many(
         else:
             pending[str(path)] = fingerprint
     calls = (delayed(_outcome)(Path(name), options, weights_sha256) for name in pending)
-    for entry in Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+    for entry in parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
         store.save(Path(entry.scan), entry, pending[entry.scan])
         advance()
     return [store.load(path) for path in scans]

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import msgspec
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from canthus.corpora.labelled import Entry, LabelledScan, read_labelled
 from canthus.datasets.corpus import Split
 from canthus.datasets.scanned import ScannedFace
 from canthus.errors import InputError
+from canthus.parallel import parallel
 
 _face_of = lru_cache(maxsize=200)(LabelledScan.face)
 
@@ -47,7 +48,7 @@ def read_corpus(
 ) -> ScanCorpus:
     """Read every scan once, so that a bad one stops the run now and not hours into it."""
     used = [entry for entry in entries if splits[entry.subject]]
-    scans: list[LabelledScan] = Parallel(jobs)(delayed(read_labelled)(entry, needs_five) for entry in used)
+    scans: list[LabelledScan] = parallel(jobs)(delayed(read_labelled)(entry, needs_five) for entry in used)
     first_with: dict[str, Entry] = {}
     for scan in scans:
         twin = first_with.setdefault(scan.surface_sha256, scan.entry)

@@ -10,8 +10,9 @@ from threading import Event
 from typing import TypeVar
 
 import psutil
-from joblib import Parallel, delayed
+from joblib import delayed
 
+from canthus.parallel import parallel
 from canthus.sources import one_thread
 from canthus.training.study_models import StudyModel
 from canthus.training.team import Team
@@ -50,7 +51,7 @@ class Workers:
         results = []
         with self.progress(title, len(indices)) as advance:
             for result in chain.from_iterable(
-                Parallel(self.jobs, return_as="generator")(delayed(_each)(work, chunk) for chunk in chunks)
+                parallel(self.jobs, return_as="generator")(delayed(_each)(work, chunk) for chunk in chunks)
             ):
                 results.append(result)
                 advance(len(results))
@@ -78,6 +79,6 @@ class Workers:
         with self.progress(f"Training {len(models)} networks, in %", 100) as advance, ThreadPoolExecutor(1) as watcher:
             watcher.submit(watch, advance)
             try:
-                Parallel(min(self.jobs, len(models)), backend="loky", batch_size=1)(calls)
+                parallel(min(self.jobs, len(models)), backend="loky", batch_size=1)(calls)
             finally:
                 finished.set()
