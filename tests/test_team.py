@@ -36,6 +36,10 @@ def in_two_processes(folder, *arguments):
     return finished.stdout
 
 
+def flat(state):
+    return torch.cat([weights.flatten() for weights in state.values()])
+
+
 @pytest.fixture
 def task(heads, tmp_path):
     (tmp_path / "study.toml").write_text(SETTINGS)
@@ -48,14 +52,11 @@ def test_two_processes_train_what_one_does(task, tmp_path):
     assert out.count("Wrote") == 1
     assert (tmp_path / "out/table-4.csv").exists()
     (checkpoint,) = tmp_path.glob("out/cache/models/*/checkpoint.pt")
-    together = torch.load(checkpoint)["parts"][0]
-    untrained = {name: weights.clone() for name, weights in task.network.state_dict().items()}
+    untrained = flat(task.network.state_dict())
     list(train(task, tmp_path / "alone.pt", "", alone()))
-    # A softmax ignores this bias, so its gradient is rounding error alone, which Adam scales up.
-    del together["point_heads.4.bias"]
-    trained = {name: task.network.state_dict()[name] for name in together}
-    torch.testing.assert_close(together, trained, rtol=0, atol=1e-4)
-    assert max((together[name] - untrained[name]).abs().max() for name in together) > 3e-3
+    trained, together = flat(task.network.state_dict()), flat(torch.load(checkpoint)["parts"][0])
+    # Against the whole change, since Muon's bfloat16 and Adam both scale up rounding in single weights.
+    assert (together - trained).norm() < 0.05 * (trained - untrained).norm()
 
 
 def test_two_processes_share_the_finders_batch(tmp_path):
