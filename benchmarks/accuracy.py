@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 import canthus
 from canthus.datasets.facekit import read_head_model
-from canthus.datasets.pairs import MID_HEAD_MM, draw_pair
+from canthus.datasets.pairs import draw_pair
 from canthus.datasets.people import Head, draw_person, draw_sitter
 from canthus.datasets.protocol import LOSSES, face_with_loss
 from canthus.datasets.scenes import damaged_scan, faceless_scan
@@ -20,7 +20,7 @@ from canthus.datasets.seeds import Stream
 from canthus.datasets.surface import sample_skin
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.landmarks import NAMES
+from canthus.landmarks import MID_HEAD_MM, NAMES
 from canthus.meg import FIDUCIALS
 from canthus.registration.scalp import fit_scalp
 

@@ -7,10 +7,10 @@ from support import camera_view
 
 import canthus
 from canthus.datasets import props
-from canthus.datasets.pairs import MID_HEAD_MM
 from canthus.datasets.people import draw_person
 from canthus.detection.runtime import onnxruntime  # through ours, which turns its telemetry off
 from canthus.geometry.rigid import from_twist, lengths, move, random_pose, scaling
+from canthus.landmarks import MID_HEAD_MM
 
 START = random_pose(np.random.default_rng(4))
 

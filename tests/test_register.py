@@ -5,11 +5,10 @@ from support import camera_view
 
 import canthus
 from canthus.datasets import coverings, props
-from canthus.datasets.pairs import MID_HEAD_MM
 from canthus.datasets.people import Head, draw_person, with_swelling
 from canthus.datasets.surface import sample_skin
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
-from canthus.landmarks import FIVE
+from canthus.landmarks import FIVE, MID_HEAD_MM
 from canthus.registration.evidence import Evidence, bound95_mm, shape_rms_mm
 from canthus.registration.icp import Alignment, Probes
 from canthus.registration.verdict import objections

@@ -29,6 +29,8 @@ NAMES = (
 )
 INSIDE_HEAD_MM = np.array([0, 10, -85], np.float32)
 """In the upright frame. The skin of the face looks away from here."""
+MID_HEAD_MM = np.array([0.0, 0.0, -70.0])
+"""In the upright frame: the deep target at which a registration is judged."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,11 @@ import numpy as np
 
 from canthus.datasets import coverings, scanner
 from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.datasets.pairs import MID_HEAD_MM, Pair
+from canthus.datasets.pairs import Pair
 from canthus.datasets.people import draw_person, with_expression
 from canthus.datasets.surface import sample_skin
 from canthus.geometry.rigid import invert, move, random_pose
+from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
 
 _SPACING_MM = 1.3

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from canthus.arrays import Floats
@@ -11,8 +10,7 @@ from canthus.datasets.people import Head, with_expression
 from canthus.datasets.scanner import cut_field_of_view
 from canthus.datasets.scenes import complete_scan, damaged_scan
 from canthus.geometry.rigid import invert, lengths, move, random_pose
-
-MID_HEAD_MM = np.array([0.0, 0.0, -70.0])
+from canthus.landmarks import MID_HEAD_MM
 
 
 class Pair(NamedTuple):

@@ -13,6 +13,7 @@ from canthus.detection.fit import FULL, QUICK
 from canthus.detection.prepare import Prepared, prepare
 from canthus.detection.scale import HUMAN_SIZES, Found, at_any_scale, at_scale, in_any_unit
 from canthus.errors import NoFaceError, UsageError
+from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import invert, lengths, move, scaling
 from canthus.landmarks import FIVE, Landmark
 from canthus.scan import Scan
@@ -128,7 +129,7 @@ def _refuse_if_erased(face: Face) -> None:
         return
     points_mm = face.detection.landmarks_mm
     points_mm = points_mm[face.bundle.face_model.is_core[: len(points_mm)]]
-    imaged = (move(face.scan_from_upright, points_mm) @ planes[:, :3].T + planes[:, 3] < -_FIELD_MARGIN_MM).all(axis=1)
+    imaged = ~beyond(planes, move(face.scan_from_upright, points_mm), _FIELD_MARGIN_MM)
     present = face.detection.cloud.nearest(points_mm)[0] < _FIELD_MARGIN_MM
     if np.count_nonzero(imaged & ~present) > _MOST_ERASED_LANDMARKS or np.count_nonzero(imaged & present) < 2:
         raise NoFaceError(f"{face.scan.name}: no face found: its features are missing; {face.scan.no_face_hint}")

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from canthus.arrays import Floats
 from canthus.geometry.rigid import move
+from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.evidence import Evidence, bound95_mm, pose_covariance
 from canthus.registration.icp import Alignment, Probes
 from canthus.registration.side import Side
 from canthus.registration.verdict import objections
-
-_MID_HEAD_MM = np.array([0.0, 0.0, -70.0])  # in a face's upright frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +45,8 @@ class Registration:
     def mid_head_bound95_mm(self) -> float:
         """At 70 mm behind the face; with no face on either side, amid the moving landmarks."""
         if self.fixed.face:
-            return self._local_bound95_mm(_MID_HEAD_MM)
-        return self._local_bound95_mm(move(self.alignment.fixed_from_moving, _MID_HEAD_MM * bool(self.moving.face)))
+            return self._local_bound95_mm(MID_HEAD_MM)
+        return self._local_bound95_mm(move(self.alignment.fixed_from_moving, MID_HEAD_MM * bool(self.moving.face)))
 
     def error_bound95_mm(self, target: ArrayLike) -> float:
         """How far out a point may be, 95 % of the time, if the registration is trusted.

@@ -11,14 +11,6 @@ from canthus.io.volumes.volume import Volume
 _CUT_AREA_MM2 = 1500.0
 
 
-def beyond(planes: Floats, points: Floats, margin_mm: float) -> Mask:
-    """Which points lie outside any plane, or within the margin of one."""
-    outside = np.zeros(len(points), bool)
-    for plane in planes:
-        outside |= points @ plane[:3] + plane[3] > -margin_mm
-    return outside
-
-
 def field_of_view(volume: Volume, head: Mask) -> tuple[Floats, Mask]:
     """Planes around what was really imaged, and which of them cut the head with padding beyond."""
     values, outside, ends = volume.values, ~head, np.array(head.shape) - 1

@@ -11,8 +11,9 @@ from skimage import filters, measure
 
 from canthus.arrays import Floats, Indices, Mask
 from canthus.errors import NoFaceError
+from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import move
-from canthus.io.volumes.field import beyond, field_of_view
+from canthus.io.volumes.field import field_of_view
 from canthus.io.volumes.head import head_mask
 from canthus.io.volumes.volume import Volume
 from canthus.scan import Scan
