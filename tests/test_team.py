@@ -55,7 +55,7 @@ def test_two_processes_train_what_one_does(task, tmp_path):
     untrained = flat(task.network.state_dict())
     list(train(task, tmp_path / "alone.pt", "", alone()))
     trained, together = flat(task.network.state_dict()), flat(torch.load(checkpoint)["parts"][0])
-    # Against the whole change, since Muon's bfloat16 and Adam both scale up rounding in single weights.
+    # Against the whole change, since Adam scales up the rounding in a gradient that is nearly nothing.
     assert (together - trained).norm() < 0.05 * (trained - untrained).norm()
 
 

@@ -15,6 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from canthus.errors import InputError, UsageError
 from canthus.files import replacing
 from canthus.training.budget import Budget, Spent
+from canthus.training.muon import Muon
 from canthus.training.recipe import Optimiser
 from canthus.training.team import Team
 
@@ -66,7 +67,7 @@ def _optimisers(network: nn.Module, settings: Optimiser) -> list[torch.optim.Opt
         (hidden if is_hidden else rest).append(parameter)
     optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, weight_decay=0, betas=(0.9, 0.99), fused=True)]
     if hidden:
-        optimisers.append(torch.optim.Muon(hidden, weight_decay=settings.weight_decay, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(Muon(hidden, settings.weight_decay))
     return optimisers
 
 
