@@ -11,18 +11,18 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import canthus
-from canthus.datasets.facekit import read_head_model
-from canthus.datasets.pairs import draw_pair
-from canthus.datasets.people import Head, draw_person, draw_sitter
+from canthus.api.meg import FIDUCIALS
 from canthus.datasets.protocol import LOSSES, face_with_loss
-from canthus.datasets.scenes import damaged_scan, faceless_scan
-from canthus.datasets.seeds import Stream
-from canthus.datasets.surface import sample_skin
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.landmarks import MID_HEAD_MM, NAMES
-from canthus.meg import FIDUCIALS
 from canthus.registration.scalp import fit_scalp
+from canthus.synthetic.facekit import read_head_model
+from canthus.synthetic.pairs import draw_pair
+from canthus.synthetic.people import Head, draw_person, draw_sitter
+from canthus.synthetic.scenes import damaged_scan, faceless_scan
+from canthus.synthetic.seeds import Stream
+from canthus.synthetic.surface import sample_skin
 
 ASYMMETRIES = (0.0, 0.1, 0.25, 0.5, 1.0)
 FLIP = np.array([-1, 1, 1])

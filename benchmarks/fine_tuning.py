@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 import canthus
-from canthus.datasets.facekit import read_head_model
-from canthus.datasets.people import draw_sitter
 from canthus.datasets.protocol import LOSSES, face_with_loss
-from canthus.datasets.seeds import Stream
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.io.text import csv_text
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
+from canthus.synthetic.facekit import read_head_model
+from canthus.synthetic.people import draw_sitter
+from canthus.synthetic.seeds import Stream
 
 LABELLED, UNSEEN = 50, 100
 

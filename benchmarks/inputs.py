@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import ndimage
 
-from canthus.datasets import coverings, scanner
-from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.datasets.pairs import Pair
-from canthus.datasets.people import draw_person
 from canthus.datasets.protocol import face_with_loss
-from canthus.datasets.surface import sample_skin
 from canthus.geometry.rigid import from_twist, invert, lengths, move, random_pose, rigid
 from canthus.geometry.sampling import area_vectors
 from canthus.landmarks import MID_HEAD_MM
+from canthus.synthetic import coverings, scanner
+from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.pairs import Pair
+from canthus.synthetic.people import draw_person
+from canthus.synthetic.surface import sample_skin
 
 HEAD = draw_person(read_npz(SMALL_HEAD_MODEL), np.random.default_rng(0))
 _AREA_MM2 = lengths(area_vectors(HEAD.vertices, HEAD.model.triangles)).sum()

@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from canthus.datasets.corpus import GeneratedCorpus
-from canthus.datasets.facekit import read_head_models
-from canthus.evaluation.settings import read_preset
-from canthus.training.designs import DESIGNS
-from canthus.training.study_models import StudyModel
-from canthus.training.team import alone
+from canthus.datasets.generated import GeneratedCorpus
+from canthus.study.networks.designs import DESIGNS
+from canthus.study.networks.models import StudyModel
+from canthus.study.settings import read_preset
+from canthus.synthetic.facekit import read_head_models
+from canthus.training.loop.team import alone
 
 STEPS = 3
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
 from canthus.landmarks import Landmark
 from canthus.report.picture import front_and_side
 from canthus.report.views import SKIN, Layer, View
+from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
 
 heads = read_npz(SMALL_HEAD_MODEL)
 triangles = heads.triangles[(heads.neutral[heads.triangles, 1] > -90).all(axis=1)]

@@ -6,12 +6,12 @@ import pytest
 
 import canthus
 from canthus.cli import main
-from canthus.datasets.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.datasets.people import draw_person
 from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import move, random_pose
 from canthus.io.text import csv_text
 from canthus.io.write import ply_bytes
+from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.people import draw_person
 
 
 @pytest.fixture(scope="session")

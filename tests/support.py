@@ -1,11 +1,15 @@
 """Helpers that several test files share."""
 
+from pathlib import Path
+
 import numpy as np
 from scipy.spatial import KDTree
 
-from canthus.datasets.scanner import camera_axes, noisy, single_view
-from canthus.datasets.surface import sample_skin
 from canthus.geometry.rigid import lengths, move, rigid
+from canthus.synthetic.scanner import camera_axes, noisy, single_view
+from canthus.synthetic.surface import sample_skin
+
+DATA = Path(__file__).parent / "data"
 
 # From the upright frame (left, up, forward) to a patient's (left, posterior, superior).
 LPS_FROM_UPRIGHT = rigid(np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), [5, -80, 20])

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from canthus.arrays import Floats
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import dots, invert, move, normalised, rigid, scaling
 from canthus.scan import Space, lps_flip
 

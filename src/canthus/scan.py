@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from canthus.arrays import Floats, Indices
 from canthus.errors import InputError
+from canthus.geometry.arrays import Floats, Indices
 
 Space = Literal["RAS", "LPS"]
 

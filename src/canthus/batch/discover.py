@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from canthus.batch.tables import is_our_table
-from canthus.extras import needing
 from canthus.io.read import DICOM, FORMATS, format_of, suffix_of
 from canthus.report.picture import is_our_picture
+from canthus.system.extras import needing
 
 RESULTS_MARKER = ".canthus-results"
 _PAPERWORK = ("readme", "license", "licence", "notes")

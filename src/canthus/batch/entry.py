@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from canthus.geometry.rigid import lengths
-from canthus.io.marks import native
+from canthus.io.landmarks import native
 from canthus.landmarks import FIVE, LandmarkSet
 
 Status = Literal["unreadable", "no face", "check", "ok", "manual"]

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from joblib import delayed
 
+from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry
 from canthus.batch.store import Store
-from canthus.detection.bundle import Bundle, load_bundle
-from canthus.detection.runtime import Device
+from canthus.detection.bundle.loading import Bundle, load_bundle
+from canthus.detection.bundle.runtime import Device
 from canthus.errors import CanthusError, NoFaceError, one_line
-from canthus.options import LocateOptions
-from canthus.parallel import parallel
 from canthus.report.picture import front_and_side, png_bytes
 from canthus.report.results import face_fields, surface_ply
 from canthus.report.sheet import THUMBNAIL_PIXELS
 from canthus.report.views import View, face_view, faceless_view
+from canthus.system.version import __version__
+from canthus.system.workers import parallel
 from canthus.units import stated_mm_per_unit
-from canthus.version import __version__
 
 
 @lru_cache(maxsize=1)

@@ -11,11 +11,11 @@ from typing import Any
 from canthus.batch.discover import RESULTS_MARKER
 from canthus.batch.entry import Entry
 from canthus.errors import InputError, OutputError, one_line
-from canthus.files import write_all
 from canthus.io.documents import document_text, read_document
 from canthus.io.failures import reading
-from canthus.io.marks import native, read_landmarks
-from canthus.io.marks.slicer import markups_text
+from canthus.io.landmarks import native, read_landmarks
+from canthus.io.landmarks.slicer import markups_text
+from canthus.system.files import write_all
 
 
 class Store:

@@ -6,8 +6,8 @@ from typing import get_args
 
 from canthus.batch.entry import Entry, Status
 from canthus.io.documents import document_text
-from canthus.io.marks.naming import status
-from canthus.io.marks.tps import tps_text
+from canthus.io.landmarks.naming import status
+from canthus.io.landmarks.tps import tps_text
 from canthus.io.text import csv_text, one_line_text
 from canthus.report.sheet import Card, sheet_page, sheet_picture
 

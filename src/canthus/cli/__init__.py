@@ -7,7 +7,7 @@ import typer
 from canthus.cli import align, apply, coreg, corrupt, demo, evaluate, locate, register, track, train
 from canthus.cli.terminal import Status, complain
 from canthus.errors import CanthusError, NoFaceError, UsageError
-from canthus.version import __version__
+from canthus.system.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (

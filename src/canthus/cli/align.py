@@ -24,14 +24,14 @@ def align(
     model: shared.ModelOption = None,
 ) -> None:
     """Set a scan upright, in millimetres: origin at the nasion, x to the subject's left, y up, z forward."""
+    from canthus.api.options import LocateOptions
     from canthus.cli.outputs import checked, write
     from canthus.detection.anatomical import anatomical_from_scan
-    from canthus.detection.bundle import load_bundle
+    from canthus.detection.bundle.loading import load_bundle
     from canthus.io import transforms
     from canthus.io.documents import document_text
     from canthus.io.textures import with_texture_baked
     from canthus.io.write import SCAN_WRITERS
-    from canthus.options import LocateOptions
     from canthus.report.results import face_summary
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)

@@ -21,13 +21,13 @@ def apply(
     tps_inferred: shared.InferredOption = False,
 ) -> None:
     """Put a saved transform on another scan or on landmarks, given in the moving scan's coordinates."""
+    from canthus.api.options import LocateOptions
     from canthus.cli.outputs import checked, write
-    from canthus.io import marks
+    from canthus.io import landmarks as marks
     from canthus.io.read import read, suffix_of
     from canthus.io.textures import with_texture_baked
     from canthus.io.transforms import read_transform
     from canthus.io.write import SCAN_WRITERS
-    from canthus.options import LocateOptions
 
     landmarks = None
     if suffix_of(source) in marks.SUFFIXES:

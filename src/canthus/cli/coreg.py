@@ -9,7 +9,7 @@ from canthus.cli import options as shared
 from canthus.cli.register import say_verdict
 from canthus.cli.terminal import Status, say_table, working
 from canthus.errors import UsageError
-from canthus.extras import needing
+from canthus.system.extras import needing
 
 _FIDUCIAL_ENDINGS = ("-fid.fif", "_fid.fif", "-fiducials.fif")
 
@@ -24,7 +24,8 @@ def coreg(
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
     import numpy as np
 
-    from canthus import api, meg
+    from canthus.api import meg
+    from canthus.api.locate import locate
     from canthus.cli.outputs import checked, withhold, write
 
     with needing("meg", "canthus coreg"):
@@ -34,7 +35,7 @@ def coreg(
     if odd := [file for file in files if not file.name.endswith(("-trans.fif", "_trans.fif", *_FIDUCIAL_ENDINGS))]:
         raise UsageError(f"{odd[0]}: the name should end in -trans.fif or -fid.fif, as MNE expects")
     with working("Co-registering"):
-        face = api.locate(head, model=model)
+        face = locate(head, model=model)
         fit = meg.coregister(face, recording)
     say_table(
         [

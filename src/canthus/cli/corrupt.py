@@ -28,13 +28,13 @@ def corrupt(
     model: shared.ModelOption = None,
 ) -> None:
     """Remove part of a scan in one of the paper's patterns. What is left stays in the scan's own coordinates."""
+    from canthus.api.options import LocateOptions
     from canthus.cli.outputs import checked, write
     from canthus.datasets.corrupt_scan import corrupt_scan
     from canthus.datasets.corruptions import pattern_named
-    from canthus.detection.bundle import load_bundle
+    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.textures import with_texture_baked
     from canthus.io.write import SCAN_WRITERS
-    from canthus.options import LocateOptions
 
     options = LocateOptions(
         shared.parse_units(units),

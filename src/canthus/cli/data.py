@@ -10,8 +10,8 @@ from canthus.cli.terminal import say, working
 from canthus.errors import UsageError
 
 if TYPE_CHECKING:
-    from canthus.corpora.scan_corpus import ScanCorpus
-    from canthus.datasets.head_model import HeadModel
+    from canthus.datasets.scan_corpus import ScanCorpus
+    from canthus.synthetic.head_model import HeadModel
 
 _HEADS = "Generate heads from this model: an .npz file, a folder of them, or a clone of ICT-FaceKit."
 _VERTICES = "For --facescape: the toolkit's landmark_indices.npz, or a CSV of name,vertex."
@@ -50,13 +50,13 @@ class Data:
                 raise UsageError(f"{output}: is inside the folder of scans, where its files would be taken for data")
 
     def head_models(self) -> "list[HeadModel]":
-        from canthus.datasets.facekit import read_head_models
+        from canthus.synthetic.facekit import read_head_models
 
         return [model for path in self.heads or () for model in read_head_models(path)]
 
     def labelled_scans(self, seed: int, *, needs_five: bool, jobs: int) -> "ScanCorpus":
-        from canthus.corpora.facescape import read_facescape
-        from canthus.corpora.folder import read_folder
+        from canthus.datasets.facescape import read_facescape
+        from canthus.datasets.folder import read_folder
 
         with working("Checking every scan"):
             if self.facescape:

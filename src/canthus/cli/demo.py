@@ -18,11 +18,11 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another person, view and pose.")] = 0,
 ) -> None:
     """Register a damaged, moved view of a generated head to the whole head, and show the true error."""
-    from canthus import api
+    from canthus.api.register import register
     from canthus.cli.outputs import write
-    from canthus.datasets.demo import demo_scans
     from canthus.io.write import ply_bytes
     from canthus.report.reports import registration_report
+    from canthus.synthetic.demo import demo_scans
 
     view_file, head_file, report_file = (folder / name for name in ("view.ply", "head.ply", "demo-report.html"))
     try:
@@ -35,7 +35,7 @@ def demo(
         raise OutputError(f"{folder}: cannot be written: {one_line(error)}") from error
     with working("Registering"):
         view, head, pair = demo_scans(seed)
-        result = api.register(view, head)
+        result = register(view, head)
         report = registration_report(result).as_bytes(".html")
     say("A noisy camera view of a generated head, with 30 % of the face lost, against the whole head:")
     say_registration(result, [])

@@ -9,7 +9,7 @@ import typer
 from canthus.cli import data as sources
 from canthus.cli.terminal import progress, say
 from canthus.errors import UsageError
-from canthus.extras import needing
+from canthus.system.extras import needing
 
 _PRESET = "quick (a smoke test), cpu, paper (for a GPU), or a .toml file of your own."
 _CACHE = "For networks and predictions. By default, DIR/cache."
@@ -34,12 +34,13 @@ def evaluate(
         from joblib import cpu_count
         from msgspec.structs import replace
 
-        from canthus.datasets.corpus import Corpus, GeneratedCorpus
-        from canthus.evaluation.run import chosen_experiments, open_results, run_experiments, train_networks
-        from canthus.evaluation.settings import read_preset
-        from canthus.evaluation.study import Study
-        from canthus.evaluation.workers import Workers
-        from canthus.training.team import gathered
+        from canthus.datasets.corpus import Corpus
+        from canthus.datasets.generated import GeneratedCorpus
+        from canthus.study.run import chosen_experiments, open_results, run_experiments, train_networks
+        from canthus.study.settings import read_preset
+        from canthus.study.study import Study
+        from canthus.study.workers import Workers
+        from canthus.training.loop.team import gathered
 
     data, cache, jobs = (
         sources.Data(heads, facescape, scans, vertices, splits),

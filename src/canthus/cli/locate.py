@@ -13,8 +13,8 @@ from canthus.cli.terminal import Status, complain, progress, say, say_table, wor
 from canthus.errors import InputError, NoFaceError, UsageError
 
 if TYPE_CHECKING:
+    from canthus.api.options import LocateOptions
     from canthus.detection.face import Face
-    from canthus.options import LocateOptions
 
 _FORMATS = (
     ".json .csv .mrk.json .fcsv .pp .tps for landmarks, -fid.fif for MNE, .ply for the fitted surface, "
@@ -43,8 +43,8 @@ def locate(
     device: shared.DeviceOption = "cpu",
 ) -> None:
     """Find the landmarks of one scan, or of many."""
+    from canthus.api.options import LocateOptions
     from canthus.batch.discover import discover, is_one_dicom_study
-    from canthus.options import LocateOptions
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
     options = LocateOptions(
@@ -61,8 +61,8 @@ def locate(
 
 def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, tps_inferred: bool) -> None:
     from canthus.cli.outputs import REPORTS, checked, write
-    from canthus.detection.bundle import load_bundle
-    from canthus.io.marks import SUFFIXES
+    from canthus.detection.bundle.loading import load_bundle
+    from canthus.io.landmarks import SUFFIXES
     from canthus.report.reports import no_face_report
     from canthus.report.results import face_summary, landmark_rows
 
@@ -90,8 +90,8 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, t
 
 
 def _face_bytes(face: Face, suffix: str, tps_inferred: bool) -> bytes:
-    from canthus.io.marks import landmark_text
-    from canthus.meg import fiducials_file
+    from canthus.api.meg import fiducials_file
+    from canthus.io.landmarks import landmark_text
     from canthus.report.reports import face_report
     from canthus.report.results import face_json, surface_ply
 

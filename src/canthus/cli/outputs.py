@@ -5,9 +5,9 @@ from pathlib import Path
 
 from canthus.cli.terminal import complain, say
 from canthus.errors import OutputError, UsageError
-from canthus.files import write_all
 from canthus.io.read import suffix_of
 from canthus.report.picture import is_our_picture
+from canthus.system.files import write_all
 
 REPORTS = (".html", ".png")
 

@@ -13,9 +13,9 @@ from canthus.cli.terminal import Status, say, say_table, working
 from canthus.errors import NoFaceError
 
 if TYPE_CHECKING:
-    from canthus.detection.bundle import Bundle
+    from canthus.api.options import LocateOptions
+    from canthus.detection.bundle.loading import Bundle
     from canthus.detection.face import Face
-    from canthus.options import LocateOptions
     from canthus.registration.result import Registration
     from canthus.scan import Scan
 
@@ -53,11 +53,11 @@ def register(
     device: shared.DeviceOption = "cpu",
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
-    from canthus import api
+    from canthus.api.options import LocateOptions
+    from canthus.api.register import register as register_scans
     from canthus.cli.outputs import REPORTS, checked, withhold, write
-    from canthus.detection.bundle import load_bundle
+    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.write import SCAN_WRITERS
-    from canthus.options import LocateOptions
     from canthus.report.reports import no_face_report
 
     both = LocateOptions(intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale)
@@ -81,7 +81,7 @@ def register(
         scans = {"moving": moving_options.read(moving), "fixed": fixed_options.read(fixed)}
     try:
         with working("Registering"):
-            result = api.register(
+            result = register_scans(
                 _chosen("moving", scans["moving"], moving_options, moving_face, bundle),
                 _chosen("fixed", scans["fixed"], fixed_options, fixed_face, bundle),
                 moving_units=moving_options.units,

@@ -32,11 +32,11 @@ def track(
     device: shared.DeviceOption = "cpu",
 ) -> None:
     """Register every frame in a folder to FIXED, each starting from the last."""
+    from canthus.api.options import LocateOptions
+    from canthus.api.reference import Reference
     from canthus.batch.discover import discover
     from canthus.cli.outputs import checked, write
-    from canthus.detection.bundle import load_bundle
-    from canthus.options import LocateOptions
-    from canthus.reference import Reference
+    from canthus.detection.bundle.loading import load_bundle
     from canthus.report.frames import FrameRow, frames_bytes
 
     options = LocateOptions(

@@ -12,12 +12,12 @@ import typer
 from canthus.cli import data as sources
 from canthus.cli.terminal import progress, say, say_table, working
 from canthus.errors import UsageError
-from canthus.extras import needing
-from canthus.files import make_folder
+from canthus.system.extras import needing
+from canthus.system.files import make_folder
 
 if TYPE_CHECKING:
-    from canthus.training.fine_tuning import FineTuning
-    from canthus.training.run import Run
+    from canthus.training.bundle.run import Run
+    from canthus.training.fine_tuning.run import FineTuning
 
 _ONLY = "Train this network alone and make no bundle, so that several processes can share a run."
 _START = "With scans: the bundle to fine-tune. By default, the shipped one."
@@ -37,11 +37,11 @@ def train(
 ) -> None:
     """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
     with needing("train", "canthus train"):
-        from canthus.detection.bundle import SHIPPED_BUNDLE
-        from canthus.training.fine_tuning import FineTuning
+        from canthus.detection.bundle.loading import SHIPPED_BUNDLE
+        from canthus.training.bundle.run import Run
+        from canthus.training.fine_tuning.run import FineTuning
+        from canthus.training.loop.team import gathered
         from canthus.training.recipe import STANDARD_RECIPE, FineTuningRecipe, Recipe, read_settings
-        from canthus.training.run import Run
-        from canthus.training.team import gathered
 
     data = sources.Data(heads, facescape, scans, vertices, splits)
     data.refuse_inside(output)
@@ -75,8 +75,8 @@ def _trained(run: "Run | FineTuning", names: Iterable[str]) -> dict[str, Any]:
 
 
 def _from_nothing(run: "Run", only: str | None, command: str) -> None:
-    from canthus.training.assemble import assemble, validation_steps
-    from canthus.training.run import NETWORKS
+    from canthus.training.bundle.assemble import assemble, validation_steps
+    from canthus.training.bundle.run import NETWORKS
 
     networks = _trained(run, [only] if only else NETWORKS)
     if run.team.leads and not only:
@@ -86,8 +86,8 @@ def _from_nothing(run: "Run", only: str | None, command: str) -> None:
 
 
 def _fine_tune(tuning: "FineTuning", only: str | None, command: str) -> None:
-    from canthus.training.adapt import adapt, adapted_face_model
-    from canthus.training.fine_tuning import TUNED_NETWORKS
+    from canthus.training.fine_tuning.adapt import adapt, adapted_face_model
+    from canthus.training.fine_tuning.run import TUNED_NETWORKS
 
     with working("Placing your landmarks on the face model"):
         face_model = adapted_face_model(tuning)

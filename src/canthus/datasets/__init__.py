@@ -1,1 +1,1 @@
-"""The head generator: people, what covers them, and what scanners make of them. Lengths are millimetres."""
+"""Labelled faces behind one interface: generated, FaceScape, or a folder of scans. Also the corruptions."""

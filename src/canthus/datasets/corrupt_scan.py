@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.arrays import Floats
 from canthus.datasets.corruptions import corrupt, pattern_named
-from canthus.datasets.scanner import FACE_RADIUS_MM
 from canthus.detection.face import Face
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, scaling
 from canthus.landmarks import FIVE, upright_from_five
 from canthus.scan import Scan
+from canthus.synthetic.scanner import FACE_RADIUS_MM
 
 
 def corrupt_scan(

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from canthus.arrays import Floats, Mask
-from canthus.datasets.fields import smooth_noise
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, normalised
+from canthus.synthetic.fields import smooth_noise
 
 Order = Callable[[Floats, Floats, Generator], Floats]
 """From upright points and the five landmarks, a score for each point. The lowest go first."""

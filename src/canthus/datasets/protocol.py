@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from canthus.arrays import Floats, Mask
 from canthus.datasets.corruptions import corrupt
-from canthus.datasets.scanner import FACE_RADIUS_MM, spherical_hole
-from canthus.datasets.surface import Sitter, Surface, sample_skin
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import from_twist, lengths, move
 from canthus.landmarks import upright_from_five
+from canthus.synthetic.scanner import FACE_RADIUS_MM, spherical_hole
+from canthus.synthetic.surface import Sitter, Surface, sample_skin
 
 LOSSES = (0.0, 0.3, 0.5)
 POINTS = 16_384

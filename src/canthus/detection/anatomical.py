@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from canthus.arrays import Floats
 from canthus.detection.face import Face
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import normalised, procrustes, rigid
 
 _NEEDED = ("nasion", "right_outer_canthus", "left_outer_canthus", "right_preauricular", "left_preauricular")

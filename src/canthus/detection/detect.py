@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canthus.arrays import Floats, Mask
-from canthus.detection.bundle import Bundle
-from canthus.detection.experts import ExpertPass, run_experts
-from canthus.detection.finder import Candidate
-from canthus.detection.fit import FULL, Fit, Step, fit_face
-from canthus.detection.fusion import fuse
-from canthus.detection.radii import radius_features
-from canthus.detection.skin import SkinCloud, skin_cloud
+from canthus.detection.bundle.loading import Bundle
+from canthus.detection.bundle.radii import radius_features
+from canthus.detection.experts.fusion import fuse
+from canthus.detection.experts.predict import ExpertPass, run_experts
+from canthus.detection.finder.candidates import Candidate
+from canthus.detection.fitting.fit import FULL, Fit, Step, fit_face
+from canthus.detection.fitting.skin import SkinCloud, skin_cloud
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import invert, lengths
 
 OBSERVED_WITHIN_MM = 3.0

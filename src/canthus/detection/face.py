@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from canthus.arrays import Floats, Indices, Mask
-from canthus.detection.bundle import Bundle
+from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
-from canthus.detection.fusion import gate_is_open, residual_mask
+from canthus.detection.experts.fusion import gate_is_open, residual_mask
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
 from canthus.scan import Scan

@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from canthus.arrays import Floats
-from canthus.detection.bundle import Bundle
+from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.face import Face
-from canthus.detection.fit import FULL, QUICK
+from canthus.detection.fitting.fit import FULL, QUICK
 from canthus.detection.prepare import Prepared, prepare
 from canthus.detection.scale import HUMAN_SIZES, Found, at_any_scale, at_scale, in_any_unit
 from canthus.errors import NoFaceError, UsageError
+from canthus.geometry.arrays import Floats
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import invert, lengths, move, scaling
 from canthus.landmarks import FIVE, Landmark

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canthus.arrays import Floats, Indices
 from canthus.errors import InputError
+from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import principal_frame
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import area_vectors, sample_triangles

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle import Bundle
+from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection, detect
-from canthus.detection.finder import find_candidates
-from canthus.detection.fit import Step
+from canthus.detection.finder.candidates import find_candidates
+from canthus.detection.fitting.fit import Step
 from canthus.detection.prepare import Prepared
 from canthus.units import MM_PER_UNIT
 

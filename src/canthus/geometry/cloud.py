@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from canthus.arrays import Floats, Indices, Mask
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import cross, dots, lengths, normalised
-from canthus.geometry.threads import search_workers
+from canthus.system.threads import search_workers
 
 _CONTACT_NEIGHBOURS = 3
 _CONTACT_REACH = 8.0  # in units of the cloud's spacing

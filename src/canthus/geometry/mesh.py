@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from canthus.arrays import Floats, Indices
+from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 
 _STORED_STEP_MM = 2.0**-9
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from canthus.arrays import Floats, Mask
+from canthus.geometry.arrays import Floats, Mask
 
 
 def beyond(planes: Floats, points: Floats, margin_mm: float) -> Mask:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from canthus.arrays import Floats
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats
 
 
 def lengths(vectors: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from canthus.arrays import Floats, Indices, Mask
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import cross, dots, lengths
 
 _CELLS_PER_AXIS = 2**21  # three of these fill an int64

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from canthus.version import __version__
+from canthus.system.version import __version__
 
 FORMAT_VERSION = 1
 

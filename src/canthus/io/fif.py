@@ -8,7 +8,7 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import scaling
 from canthus.io.failures import reading
 from canthus.scan import Scan

@@ -7,9 +7,9 @@ from importlib import import_module
 from pathlib import Path
 
 from canthus.errors import InputError
-from canthus.extras import needing
 from canthus.io.failures import reading
 from canthus.scan import Scan
+from canthus.system.extras import needing
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf|infinity)|na|n/a|#n/a", re.IGNORECASE)
 _MISSING = re.compile(r"na|#?n/a|", re.IGNORECASE)

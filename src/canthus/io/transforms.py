@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from canthus.arrays import Floats
 from canthus.errors import InputError
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, rigid, scaling
 from canthus.io.documents import read_document
 from canthus.io.failures import reading

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import chdtri
 
-from canthus.arrays import Floats
-from canthus.detection.fit import Fit
+from canthus.detection.fitting.fit import Fit
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import dots, lengths, move
 from canthus.geometry.sampling import grid_cells
 from canthus.registration.icp import Alignment, Anchors, Probes

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.arrays import Floats
-from canthus.detection.skin import SkinCloud
+from canthus.detection.fitting.skin import SkinCloud
+from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, move
 from canthus.geometry.sampling import voxel_means

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from canthus.arrays import Floats
-from canthus.detection.priors import geman_mcclure, robust_spread
+from canthus.detection.fitting.priors import geman_mcclure, robust_spread
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import dots, from_twist, motion_rows, move, normalised, scaling
 from canthus.registration.side import Side
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import invert, move
 from canthus.registration.icp import Probes

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from canthus.arrays import Floats, Mask
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, upright_from_five
 from canthus.registration.side import Side

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.evidence import Evidence, bound95_mm, pose_covariance

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canthus.arrays import Floats
-from canthus.detection.priors import geman_mcclure, robust_spread
+from canthus.detection.fitting.priors import geman_mcclure, robust_spread
+from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, from_twist, lengths, motion_rows, move, procrustes
 from canthus.registration.evidence import bound95_mm

@@ -6,12 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from canthus.arrays import Floats, Indices
+from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.face import Face
-from canthus.detection.face_model import FaceModel
+from canthus.detection.fitting.skin import VOXEL_MM, SkinCloud
 from canthus.detection.prepare import prepare
-from canthus.detection.skin import VOXEL_MM, SkinCloud
 from canthus.errors import UsageError
+from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import invert, lengths, move, rigid, scaling
 from canthus.geometry.sampling import voxel_means

@@ -12,7 +12,7 @@ from canthus.geometry.cloud import Cloud
 from canthus.io.text import one_line_text
 from canthus.report.shading import brightness
 from canthus.report.views import DISTANCE_COLOURS, DISTANCE_RANGE_MM, INFERRED, NO_OVERLAP, OBSERVED, Layer, View
-from canthus.version import __version__
+from canthus.system.version import __version__
 
 Trace = dict[str, Any]
 

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors, sample_triangles

@@ -6,8 +6,8 @@ from typing import Any
 
 from canthus.detection.face import Face
 from canthus.io.documents import document_text
-from canthus.io.marks import native
-from canthus.io.marks.naming import status
+from canthus.io.landmarks import native
+from canthus.io.landmarks.naming import status
 from canthus.io.transforms import KIND as TRANSFORM_KIND
 from canthus.io.transforms import Frame, Transform
 from canthus.io.write import ply_bytes

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import ImageColor
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.report.views import DISTANCE_COLOURS, DISTANCE_RANGE_MM, NO_OVERLAP, Layer
 
 _LIGHT = np.array([-0.3, 0.4, 0.866])

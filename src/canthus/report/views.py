@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from canthus.arrays import Floats, Indices
 from canthus.detection.face import Face
 from canthus.detection.prepare import prepare
+from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import invert, lengths, move, scaling
 from canthus.geometry.sampling import grid_cells, group_means, voxel_means
 from canthus.landmarks import Landmark

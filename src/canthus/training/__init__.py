@@ -1,1 +1,1 @@
-"""Make a model bundle from a recipe. This is the only package that imports PyTorch."""
+"""Make a model bundle from a recipe."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from canthus.arrays import Floats
 from canthus.errors import InputError, UsageError
+from canthus.geometry.arrays import Floats
 from canthus.io.failures import reading
 from canthus.io.limits import check_points
 from canthus.scan import Scan

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import trimesh
 
-from canthus.arrays import Floats
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.io.failures import beside
 from canthus.io.limits import check_points

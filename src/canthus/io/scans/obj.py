@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from canthus.arrays import Indices
+from canthus.geometry.arrays import Indices
 from canthus.io.scans.parts import declared_count, fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 

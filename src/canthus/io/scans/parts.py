@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from canthus.arrays import Indices
+from canthus.geometry.arrays import Indices
 from canthus.scan import Scan, Space
 
 

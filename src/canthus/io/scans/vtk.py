@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from canthus.arrays import Indices
+from canthus.geometry.arrays import Indices
 from canthus.io.limits import check_points
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan

@@ -14,7 +14,7 @@ import numpy as np
 from defusedxml.ElementTree import fromstring
 from numpy.typing import NDArray
 
-from canthus.arrays import Indices
+from canthus.geometry.arrays import Indices
 from canthus.io.limits import check_points, check_unpacked
 from canthus.io.scans.parts import fan_triangles, scan_of, truncated
 from canthus.scan import Scan

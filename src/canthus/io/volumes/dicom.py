@@ -17,8 +17,8 @@ import SimpleITK
 from pydicom.errors import InvalidDicomError
 from scipy.interpolate import make_interp_spline
 
-from canthus.arrays import Floats
 from canthus.errors import InputError
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, rigid
 from canthus.io.failures import reading
 from canthus.io.volumes.itk import load_image

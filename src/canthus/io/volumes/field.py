@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from canthus.arrays import Floats, Mask
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import move
 from canthus.io.volumes.volume import Volume
 

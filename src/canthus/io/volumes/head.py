@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from canthus.arrays import Floats, Mask
+from canthus.geometry.arrays import Floats, Mask
 
 _THINNEST_HEAD_MM = 5.0  # half the thickness of what is opened away: tables, headrests, tubes
 _FARTHEST_APPENDAGE_MM = 36.0  # the ears and nose are thin too, but end this near

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from skimage import filters, measure
 
-from canthus.arrays import Floats, Indices, Mask
 from canthus.errors import NoFaceError
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import move
 from canthus.io.volumes.field import field_of_view

@@ -1,0 +1,43 @@
+"""How to read and locate a scan, as one value that a command can build and a batch can send to its workers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from canthus.api.locate import locate
+from canthus.detection.bundle.loading import Bundle
+from canthus.detection.bundle.runtime import Device
+from canthus.detection.face import Face
+from canthus.detection.locate import Method
+from canthus.io.read import FORMATS, read, suffix_of
+from canthus.scan import Scan
+from canthus.units import Units
+
+
+@dataclass(frozen=True)
+class LocateOptions:
+    """See `canthus.read` and `canthus.locate`."""
+
+    units: Units = "auto"
+    method: Method = "fit"
+    face: int = 1
+    known_distance: tuple[str, str, float] | None = None
+    series: int | None = None
+    intrinsics: Path | tuple[float, float, float, float] | None = None
+    depth_scale_mm: float | None = None
+    model: Path | None = None
+    device: Device = "cpu"
+
+    def read(self, path: Path) -> Scan:
+        return read(path, series=self.series, intrinsics=self.intrinsics, depth_scale_mm=self.depth_scale_mm)
+
+    def locate(self, scan: Scan, bundle: Bundle) -> Face:
+        return locate(
+            scan, self.units, method=self.method, face=self.face, known_distance=self.known_distance, model=bundle
+        )
+
+    def files_of(self, path: Path) -> list[Path]:
+        """The scan, and the intrinsics that a depth image is read with."""
+        entry = FORMATS.get(suffix_of(path))
+        if entry is None or "intrinsics" not in entry.options or isinstance(self.intrinsics, tuple):
+            return [path]
+        return [path, self.intrinsics or path.with_suffix(".json")]

@@ -1,0 +1,50 @@
+"""Register many frames to one image, which is prepared once."""
+
+from collections.abc import Sequence
+
+from canthus.api.sources import Marks, Model, SideRequest, Source, as_bundle, as_scan, one_thread
+from canthus.detection.face import Face
+from canthus.registration.follow import Follower
+from canthus.registration.register import register_sides
+from canthus.registration.result import Registration
+from canthus.system.threads import second_core
+from canthus.units import Units, stated_mm_per_unit
+
+
+class Reference:
+    """The fixed side of many registrations. The arguments are those of `canthus.register`.
+
+    It remembers the last trusted pose, so give it one camera's frames, in order, from one thread.
+    """
+
+    def __init__(
+        self,
+        fixed: Source | Face,
+        units: Units = "auto",
+        *,
+        landmarks: Marks | None = None,
+        exclude: Sequence[str] = (),
+        model: Model = None,
+    ) -> None:
+        self._bundle, self._exclude = as_bundle(model), exclude
+        with one_thread():
+            self._fixed = SideRequest.of("fixed", fixed, units, landmarks).side(self._bundle)
+        self._follower: Follower | None = None
+
+    def register(self, frame: Source, units: Units = "auto") -> Registration:
+        """Start from the last pose while the verdict holds, and find the face afresh when it does not.
+
+        Raises:
+            NoFaceError: The frame has no face. The next is searched afresh.
+        """
+        scan, follower, self._follower = as_scan(frame), self._follower, None
+        with one_thread(), second_core():
+            is_same_unit = follower and stated_mm_per_unit(units) in (None, follower.mm_per_unit)
+            if follower and is_same_unit and (followed := follower.follow(scan)):
+                self._follower = follower
+                return followed
+            result = register_sides(
+                SideRequest("moving", scan, units, None).side(self._bundle), self._fixed, self._exclude
+            )
+            self._follower = Follower(result) if result.trusted else None
+            return result

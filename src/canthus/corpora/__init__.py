@@ -1,1 +1,0 @@
-"""Labelled scans that users hold: a copy of FaceScape, or any folder of scans with landmark files."""

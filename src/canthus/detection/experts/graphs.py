@@ -1,0 +1,89 @@
+"""The experts' input (section 2.3): points, SurF triangles, and the local and sparse global graphs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from canthus.detection.bundle.settings import GraphSettings
+from canthus.geometry.arrays import Floats, Indices
+from canthus.geometry.rigid import dots, lengths, normalised
+from canthus.geometry.sampling import voxel_means, voxel_representatives
+from canthus.landmarks import INSIDE_HEAD_MM
+from canthus.system.threads import search_workers
+
+FEWEST_POINTS = 64
+UMBRELLA_TRIANGLES = 8
+NEIGHBOUR_GROUPS = 6
+
+
+class FaceGraph(NamedTuple):
+    points: Floats
+    """(N, 3) in the upright frame, in normalised units."""
+    umbrellas: Floats
+    """(N, 8, 10), from which the network makes the SurF descriptor."""
+    neighbours: Indices
+    """(N, 6, K / 4): the local graph, as `directed_groups` arranges it."""
+    anchors: Indices
+    """(A,): points spread evenly over the face."""
+    anchor_links: Indices
+    """(N, G): the sparse global graph, as each point's nearest entries of `anchors`."""
+
+
+def face_graph(upright_mm: Floats, settings: GraphSettings) -> FaceGraph | None:
+    """Crop, resample and link a cloud that is in the upright frame. None if too little of it is there."""
+    return link_face(resample_face(upright_mm, settings), settings)
+
+
+def resample_face(upright_mm: Floats, settings: GraphSettings) -> Floats:
+    return voxel_means(upright_mm[lengths(upright_mm) < settings.crop_radius_mm], settings.voxel_mm).astype(np.float32)
+
+
+def link_face(points: Floats, settings: GraphSettings) -> FaceGraph | None:
+    """The graph of exactly these upright points, which are in millimetres and about a voxel apart."""
+    if len(points) < FEWEST_POINTS:
+        return None
+    anchors = voxel_representatives(points, settings.anchor_spacing_mm)
+    if len(anchors) < settings.global_neighbours:
+        return None
+    neighbours = np.asarray(
+        KDTree(points).query(points, settings.local_neighbours, workers=search_workers(len(points)))[1]
+    )
+    anchor_links = np.asarray(KDTree(points[anchors]).query(points, settings.global_neighbours)[1])
+    spokes = (points[neighbours] - points[:, None]) / settings.voxel_mm
+    outward = normalised(points - INSIDE_HEAD_MM)
+    left = normalised(np.cross(np.array([0, 1, 0], np.float32), outward))
+    bearings = spokes @ np.stack([left, np.cross(outward, left)], axis=2)
+    points, nearest = points / settings.unit_mm, np.s_[:, 1 : UMBRELLA_TRIANGLES + 1]
+    triangles = umbrellas(points, spokes[nearest], bearings[nearest], outward)
+    groups = directed_groups(neighbours, bearings)
+    return FaceGraph(points, triangles, groups, anchors, anchor_links.reshape(len(points), -1))
+
+
+def directed_groups(neighbours: Indices, bearings: Floats) -> Indices:
+    """Of each point's K neighbours, the quarter farthest right, left, down and up, the nearest, and the point itself.
+
+    `bearings` (N, K, 2) are their offsets to the left and up. A plain mean over all K cannot tell
+    in which direction a feature lies, and learns to place landmarks several times more slowly.
+    """
+    size = neighbours.shape[1] // 4
+    by_left, by_up = (np.take_along_axis(neighbours, bearings[..., axis].argsort(axis=1), 1) for axis in (0, 1))
+    ends = [by_left[:, :size], by_left[:, -size:], by_up[:, :size], by_up[:, -size:]]
+    return np.stack([*ends, neighbours[:, :size], neighbours[:, :1].repeat(size, axis=1)], axis=1)
+
+
+def umbrellas(points: Floats, spokes: Floats, bearings: Floats, outward: Floats) -> Floats:
+    """SurF's geometry: each point's (N, K, 3) spokes, sorted by the azimuth of their bearings, span K triangles.
+
+    A triangle gives its centroid relative to the point (3), the same in spherical form (3), its outward
+    normal (3), and its plane's distance from the origin (1). Taken from the point, that last would be zero.
+    """
+    order = np.argsort(np.arctan2(bearings[..., 1], bearings[..., 0]), axis=1)
+    spokes = spokes[np.arange(len(spokes))[:, None], order]
+    following = np.roll(spokes, -1, axis=1)
+    centroids, normals = (spokes + following) / 3, normalised(np.cross(spokes, following))
+    normals *= np.copysign(1, dots(normals, outward[:, None]))[..., None]
+    x, y, z = np.moveaxis(centroids, -1, 0)
+    spherical = np.stack([lengths(centroids), np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x) / np.pi], axis=-1)
+    plane_offsets = dots(normals, points[:, None])[..., None]
+    return np.concatenate([centroids, spherical, normals, plane_offsets], axis=-1, dtype=np.float32)

@@ -1,0 +1,49 @@
+"""Landmark files, read and written by their extension."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from canthus.errors import InputError
+from canthus.io.failures import reading
+from canthus.io.landmarks import meshlab, native, slicer, tps
+from canthus.io.read import suffix_of
+from canthus.landmarks import LandmarkSet
+
+_READERS: dict[str, Callable[[Path], LandmarkSet]] = {
+    ".json": native.read_json,
+    ".csv": native.read_csv,
+    ".mrk.json": slicer.read_markups,
+    ".fcsv": slicer.read_fcsv,
+    ".pp": meshlab.read_picked_points,
+    ".tps": tps.read_tps,
+}
+WRITERS: dict[str, Callable[[LandmarkSet], str]] = {
+    ".json": native.json_text,
+    ".csv": native.csv_text_of,
+    ".mrk.json": slicer.markups_text,
+    ".fcsv": slicer.fcsv_text,
+    ".pp": meshlab.picked_points_text,
+}
+SUFFIXES = tuple(_READERS)
+
+
+def read_landmarks(path: str | os.PathLike[str]) -> LandmarkSet:
+    """Read JSON, CSV, 3D Slicer's `.mrk.json` or `.fcsv`, MeshLab's `.pp`, or `.tps`. Unplaced points are left out."""
+    path = Path(path)
+    if (reader := _READERS.get(suffix_of(path))) is None:
+        raise InputError(f"{path}: unknown kind of landmark file; the extension should be one of {' '.join(SUFFIXES)}")
+    with reading(path, "landmarks"):
+        marks = reader(path)
+        if not marks.landmarks:
+            raise ValueError("it holds no placed landmarks")
+        if not all(np.isfinite(mark.position).all() for mark in marks.landmarks.values()):
+            raise ValueError("a position is not a finite number")
+        return marks
+
+
+def landmark_text(marks: LandmarkSet, suffix: str, specimen: str, *, include_inferred: bool = False) -> str:
+    """The contents of a landmark file. Only `.tps` names its specimen, and must be asked for inferred points."""
+    return tps.tps_text({specimen: marks}, include_inferred) if suffix == ".tps" else WRITERS[suffix](marks)

@@ -1,0 +1,58 @@
+"""Latency and memory, each measured in a process that has done nothing else."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import numpy as np
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor
+
+from canthus.api.sources import one_thread
+from canthus.datasets.protocol import View
+from canthus.study.cache import Arrays
+from canthus.study.methods import Method, shared_inputs
+from canthus.study.networks.recipe import StudyRecipe
+
+_WARM_UP_RUNS = 3
+_SAMPLING_SECONDS = 0.001
+
+
+def _peak_rise_bytes(work: Callable[[], object]) -> int:
+    """How far resident memory climbs above its present level during the work."""
+    process, finished = psutil.Process(), Event()
+    before = process.memory_info().rss
+
+    def watch() -> int:
+        peak = before
+        while not finished.wait(_SAMPLING_SECONDS):
+            peak = max(peak, process.memory_info().rss)
+        return max(peak, process.memory_info().rss)
+
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(watch)
+        try:
+            work()
+        finally:
+            finished.set()
+    return peak.result() - before
+
+
+def _measure(methods: Sequence[Method], view: View, recipe: StudyRecipe, runs: int) -> Arrays:
+    def milliseconds() -> float:
+        started, inputs_of = time.perf_counter(), shared_inputs(view, recipe)
+        for method in methods:
+            method(view, inputs_of)
+        return 1000 * (time.perf_counter() - started)
+
+    with one_thread():
+        peak_bytes = _peak_rise_bytes(lambda: [milliseconds() for _ in range(_WARM_UP_RUNS)])
+        return {"peak_mb": np.array(peak_bytes / 1e6), "latencies_ms": np.array([milliseconds() for _ in range(runs)])}
+
+
+def measure_cost(methods: Sequence[Method], view: View, recipe: StudyRecipe, runs: int) -> Arrays:
+    """Of running the methods one after another, from points to landmarks. The memory includes loading them."""
+    with ProcessPoolExecutor(1) as fresh:
+        cost: Arrays = fresh.submit(_measure, methods, view, recipe, runs).result()
+    return cost

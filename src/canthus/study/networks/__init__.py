@@ -1,0 +1,1 @@
+"""The study's ten networks: the two experts, their rivals and the ablations."""

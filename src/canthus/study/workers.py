@@ -1,0 +1,84 @@
+"""Spread a study's work through joblib, and show how far it is."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from threading import Event
+from typing import TypeVar
+
+import psutil
+from joblib import delayed
+
+from canthus.api.sources import one_thread
+from canthus.study.networks.models import StudyModel
+from canthus.system.workers import parallel
+from canthus.training.loop.team import Team
+
+T = TypeVar("T")
+Progress = Callable[[str, int], AbstractContextManager[Callable[..., None]]]
+"""Given a title and a total, yields a function to be told the count and a remark."""
+
+_SAMPLES_PER_TASK = 10
+_POLL_SECONDS = 2.0
+
+
+@contextmanager
+def silent(_title: str, _total: int) -> Iterator[Callable[..., None]]:
+    yield lambda *_: None
+
+
+def _each(work: Callable[[int], T], indices: Sequence[int]) -> list[T]:
+    with one_thread():
+        return [work(index) for index in indices]
+
+
+def _train_while_wanted(model: StudyModel, team: Team, parent_id: int) -> None:
+    for _ in model.train(team):
+        if not psutil.pid_exists(parent_id):  # or a killed run's workers would race the resumed one
+            return
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = 1
+    progress: Progress = silent
+
+    def map(self, title: str, work: Callable[[int], T], indices: Sequence[int]) -> list[T]:
+        chunks = [indices[start : start + _SAMPLES_PER_TASK] for start in range(0, len(indices), _SAMPLES_PER_TASK)]
+        results = []
+        with self.progress(title, len(indices)) as advance:
+            for result in chain.from_iterable(
+                parallel(self.jobs, return_as="generator")(delayed(_each)(work, chunk) for chunk in chunks)
+            ):
+                results.append(result)
+                advance(len(results))
+        return results
+
+    def train(self, models: Sequence[StudyModel], team: Team) -> None:
+        """Side by side on a processor's cores. On a GPU, or in a team, one after another."""
+        models = [model for model in models if not team.from_leader(model.is_exported)]
+        if self.jobs > 1 and len(models) > 1 and team.size == 1 and team.device.type == "cpu":
+            self._train_side_by_side(models, team)
+            return
+        for model in models:
+            with self.progress(f"Training {model.name}, in %", 100) as advance:
+                for report in model.train(team):
+                    advance(int(100 * report.share_done), f"step {report.step}, error {report.error_mm:.1f} mm")
+
+    def _train_side_by_side(self, models: Sequence[StudyModel], team: Team) -> None:
+        calls = [delayed(_train_while_wanted)(model, team, os.getpid()) for model in models]
+        finished = Event()
+
+        def watch(advance: Callable[..., None]) -> None:
+            while not finished.wait(_POLL_SECONDS):
+                advance(int(100 * sum(model.share_done for model in models) / len(models)))
+
+        with self.progress(f"Training {len(models)} networks, in %", 100) as advance, ThreadPoolExecutor(1) as watcher:
+            watcher.submit(watch, advance)
+            try:
+                parallel(min(self.jobs, len(models)), backend="loky", batch_size=1)(calls)
+            finally:
+                finished.set()

@@ -1,0 +1,22 @@
+"""A labelled scan, set upright, which can stand wherever a generated head does."""
+
+from dataclasses import dataclass
+
+from canthus.geometry.arrays import Floats, Indices
+from canthus.geometry.rigid import lengths
+
+_ADULT_SPREAD_MM = 48.0  # the mean head's five landmarks lie this far from their centre, on average
+
+
+@dataclass(frozen=True, eq=False)
+class ScannedFace:
+    """In millimetres, in the upright frame of its five landmarks."""
+
+    vertices: Floats
+    triangles: Indices | None
+    five: Floats
+
+    @property
+    def size(self) -> float:
+        """Relative to the mean adult."""
+        return float(lengths(self.five).mean() / _ADULT_SPREAD_MM)

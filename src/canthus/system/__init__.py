@@ -1,0 +1,1 @@
+"""Files, optional extras, threads and worker processes. Nothing here knows about faces."""

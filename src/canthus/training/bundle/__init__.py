@@ -1,0 +1,1 @@
+"""Train a new bundle: its networks, face model, calibration and manifest."""

@@ -1,0 +1,69 @@
+"""Turn a run's trained networks into a bundle: export, learn the face model, tune on validation heads."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from canthus.detection.bundle.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest
+from canthus.detection.bundle.radii import RadiusModel
+from canthus.detection.detect import examine
+from canthus.detection.finder.candidates import Candidate
+from canthus.geometry.rigid import lengths, move
+from canthus.synthetic.people import Head, draw_sitter
+from canthus.synthetic.seeds import Stream
+from canthus.system.files import replacing
+from canthus.system.version import __version__
+from canthus.training.bundle.calibration import CLOSED_GATE, calibrate_radii
+from canthus.training.bundle.export import export_for_bundle
+from canthus.training.bundle.face_model import learn_face_model
+from canthus.training.bundle.manifest import Trial, sealed, trials_of, tune_fusion
+from canthus.training.bundle.run import Run
+
+Advance = Callable[[], object]
+
+
+def validation_steps(run: Run) -> int:
+    """How many times `assemble` calls `advance`."""
+    return 2 * run.recipe.validation.heads
+
+
+def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, command: str, advance: Advance) -> None:
+    """Write a complete bundle to the new folder `destination`."""
+    recipe = run.recipe
+    with replacing(destination) as folder:
+        folder.mkdir()
+        for name, network in networks.items():
+            export_for_bundle(name, network, recipe, folder / f"{name}.onnx")
+        learn_face_model(run.heads[0], recipe.face_model, Stream.FACE_MODEL.rng(recipe.seed)).save(folder / FACE_MODEL)
+        provenance = {
+            "canthus_version": __version__,
+            "command": command,
+            "recipe": recipe,
+            "heads_sha256": [model.digest for model in run.heads],
+        }
+        untuned = Manifest(
+            FORMAT_VERSION, {}, recipe.patches, recipe.graphs, CLOSED_GATE, RadiusModel([], []), provenance
+        )
+        fusion = tune_fusion(sealed(folder, untuned), (trial for _, trial in _validation_trials(run, advance)))
+        radii = _tune_radii(run, sealed(folder, untuned, fusion=fusion), advance)
+        sealed(folder, untuned, fusion=fusion, radii=radii)
+
+
+def _validation_trials(run: Run, advance: Advance) -> Iterator[tuple[Head, Trial]]:
+    for index in range(run.recipe.validation.heads):
+        rng = Stream.VALIDATION.rng(run.recipe.seed, index)
+        head = draw_sitter(run.heads[0], rng)
+        yield from ((head, trial) for trial in trials_of(head, rng))
+        advance()
+
+
+def _tune_radii(run: Run, bundle: Bundle, advance: Advance) -> RadiusModel:
+    rows = []
+    for head, trial in _validation_trials(run, advance):
+        if found := examine(trial.points_mm, Candidate(trial.pose, np.inf), bundle):
+            errors_mm = lengths(found.landmarks_mm - move(found.experts.upright_from_cloud, head.landmarks))
+            rows.append((errors_mm, found.radius_features))
+    errors, features = map(np.array, zip(*rows, strict=True))
+    return calibrate_radii(errors, features, bundle.face_model.landmark_names)

@@ -1,0 +1,1 @@
+"""Adapt a bundle to a laboratory's own scans and landmarks."""

@@ -1,0 +1,1 @@
+"""What each network is shown in a step, and how it is scored."""

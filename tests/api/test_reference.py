@@ -1,0 +1,73 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from support import camera_view
+
+import canthus
+from canthus.detection.bundle.runtime import onnxruntime
+from canthus.geometry.rigid import from_twist, lengths, move, random_pose, scaling
+from canthus.landmarks import MID_HEAD_MM
+from canthus.synthetic import props
+from canthus.synthetic.people import draw_person
+
+START = random_pose(np.random.default_rng(4))
+
+
+def pose_at(frame):
+    """The head turns two degrees and drifts two millimetres a frame, and the camera gives metres."""
+    return scaling(0.001) @ START @ from_twist(frame * np.array([0.01, 0.033, 0, 1, 1, 1.4]))
+
+
+def view(head, rng, frame):
+    return np.vstack([move(pose_at(frame), camera_view(head, rng, yaw=-2 * frame)), [[np.nan] * 3, [np.inf] * 3]])
+
+
+def error_mm(matrix, frame):
+    return lengths(move(np.asarray(matrix) @ pose_at(frame), MID_HEAD_MM) - MID_HEAD_MM)
+
+
+def test_frames_follow_the_first_and_a_jump_is_found_afresh(head, mesh, rng):
+    reference, frames = canthus.Reference(mesh), [0, 1, 2, 3, 4, 25, 26]
+    results = [reference.register(view(head, rng, frame)) for frame in frames]
+    assert [result.followed for result in results] == [False, True, True, True, True, False, True]
+    assert all(result.trusted for result in results)
+    assert max(error_mm(result.matrix, frame) for result, frame in zip(results, frames, strict=True)) < 0.5
+
+
+@pytest.mark.parametrize("seed", range(30, 34))
+def test_another_person_in_the_same_place_is_not_followed(heads, head, mesh, seed):
+    rng, reference = np.random.default_rng(seed), canthus.Reference(mesh)
+    assert reference.register(view(head, rng, 0)).trusted
+    result = reference.register(view(draw_person(heads, rng), rng, 0))
+    assert (result.followed, result.trusted) == (False, False)
+
+
+def test_track_gives_a_row_to_every_frame_in_number_order(run, save, head, mesh, rng, tmp_path):
+    for frame in (8, 9, 10, 12):
+        save(f"frames/f{frame}.ply", view(head, rng, frame))
+    save("frames/f11.ply", props.folded_sheet(rng, 100, 3) / 1000)
+    command = ["track", "frames", save("head.ply", mesh), "--units", "m", "--fixed-units", "mm"]
+    assert run(*command, "-o", "poses.csv", "-o", "poses.json").status == 4
+    rows = json.loads((tmp_path / "poses.json").read_text())["frames"]
+    assert [(row["trusted"], row["followed"]) for row in rows] == [(1, 0), (1, 1), (1, 1), (0, 0), (1, 0)]
+    assert (rows[3]["matrix"], "no face" in rows[3]["reasons"][0]) == (None, True)
+    table = list(csv.DictReader((tmp_path / "poses.csv").read_text().splitlines()))
+    assert error_mm([[float(table[2][f"m{i}{j}"]) for j in range(4)] for i in range(4)], 10) < 0.5
+
+
+@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="CUDA is installed")
+def test_cuda_is_refused_with_what_to_install(run, save, cloud):
+    status, out, err = run("locate", save("a.ply", cloud), "--device", "cuda")
+    assert (status, out) == (2, "")
+    assert "onnxruntime-gpu" in err
+
+
+@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="CUDA is installed")
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_cuda_provider_that_fails_to_start_is_not_replaced_silently(monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
+    with pytest.raises(canthus.UsageError, match="could not start CUDA"):
+        canthus.load_bundle(device="cuda")

@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from support import five_error
+
+import canthus
+from canthus.synthetic.surface import sample_skin
+
+OPEN3D = {"width": 4, "height": 3, "intrinsic_matrix": [100, 0, 0, 0, 200, 0, 1, 0.5, 1]}
+REALSENSE = {"width": 4, "height": 3, "fx": 100, "fy": 200, "ppx": 1, "ppy": 0.5, "coeffs": [0] * 5}
+
+
+def one_pixel(folder, name="d.png", camera=None):
+    steps = np.zeros((3, 4), np.uint16)
+    steps[2, 3] = 1000
+    Image.fromarray(steps).save(folder / name)
+    if camera:
+        (folder / "d.json").write_text(json.dumps(camera))
+    return folder / name
+
+
+@pytest.mark.parametrize("name", ["d.png", "d.TIFF"])
+@pytest.mark.parametrize(
+    ("camera", "options", "step_mm"),
+    [
+        (OPEN3D, {}, 1),
+        (OPEN3D | {"depth_scale": 4000}, {}, 0.25),
+        (REALSENSE | {"depth_scale": 0.000125}, {}, 0.125),
+        (REALSENSE | {"depth_scale": 0.001}, {"depth_scale_mm": 0.2}, 0.2),
+        (None, {"intrinsics": (100, 200, 1, 0.5)}, 1),
+    ],
+)
+def test_a_pixel_becomes_camera_millimetres(tmp_path, name, camera, options, step_mm):
+    scan = canthus.read(one_pixel(tmp_path, name, camera), **options)
+    assert_allclose(scan.points, np.array([[20, 7.5, 1000]]) * step_mm)
+
+
+def test_distortion_is_undone(tmp_path):
+    camera = REALSENSE | {"fx": 5, "fy": 5, "model": "brown_conrady", "coeffs": [0.2, 0, 0, 0, 0]}
+    x, y, _ = canthus.read(one_pixel(tmp_path, camera=camera)).points[0] / 1000
+    assert_allclose(np.array([x, y]) * (1 + 0.2 * (x * x + y * y)), [0.4, 0.3], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("camera", "cause"),
+    [
+        (None, r"needs intrinsics: put them in d\.json"),
+        (OPEN3D | {"intrinsic_matrix": [100, 0, 1, 0, 200, 0.5, 0, 0, 1]}, "column-major"),
+        (OPEN3D | {"width": 640}, "its intrinsics are for"),
+        ({"focal": 3}, "neither Open3D's"),
+    ],
+)
+def test_wrong_intrinsics(tmp_path, camera, cause):
+    with pytest.raises(canthus.InputError, match=cause):
+        canthus.read(one_pixel(tmp_path, camera=camera))
+
+
+def test_a_picture_of_depth_is_refused(tmp_path):
+    Image.new("RGB", (4, 3)).save(tmp_path / "d.png")
+    with pytest.raises(canthus.InputError, match="not 16-bit"):
+        canthus.read(tmp_path / "d.png")
+
+
+def test_a_face_before_a_wall(tmp_path, head, rng):
+    def in_camera(points):
+        return points * [1, -1, -1] + [0, 0, 450]
+
+    x, y, z = in_camera(sample_skin(head, rng, 0.5, 160).points).T
+    depth = np.full((240, 320), 1500.0)
+    np.minimum.at(depth, (np.round(300 * y / z + 120).astype(int), np.round(300 * x / z + 160).astype(int)), z)
+    Image.fromarray((4 * depth).astype(np.uint16)).save(tmp_path / "d.png")
+    scan = canthus.read(tmp_path / "d.png", intrinsics=(300, 300, 160, 120), depth_scale_mm=0.25)
+    assert five_error(canthus.locate(scan), in_camera(head.five)) < 2.5
+    with pytest.raises(canthus.NoFaceError, match="--depth-scale"):
+        canthus.locate(canthus.read(tmp_path / "d.png", intrinsics=(300, 300, 160, 120)))
