@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from canthus.errors import UsageError
+from canthus.frames import Frame, Space, change_of_frame
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import dots, invert, move, normalised, rigid, scaling
-from canthus.scan import Space, lps_flip
 
 FIVE = ("right_outer_canthus", "left_outer_canthus", "nasal_tip", "right_nasolabial", "left_nasolabial")
 NAMES = (
@@ -28,9 +28,9 @@ NAMES = (
     "left_preauricular",
 )
 INSIDE_HEAD_MM = np.array([0, 10, -85], np.float32)
-"""In the upright frame. The skin of the face looks away from here."""
+"""In the upright frame: the point that normals are turned away from. The networks are trained with it."""
 MID_HEAD_MM = np.array([0.0, 0.0, -70.0])
-"""In the upright frame: the deep target at which a registration is judged."""
+"""In the upright frame: the middle of the head, at which a registration is judged and on which pictures centre."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +55,22 @@ class LandmarkSet:
     space: Space | None = None
     converted_to_mm: bool = False
     """True when the positions are millimetres whatever that scan's unit, as in a `.tps` file."""
+    shown_from_own: Floats | None = None
+    """Where 3D Slicer shows the positions, if that is known; see `Frame`."""
 
-    def in_mm(self) -> "LandmarkSet":
-        if self.converted_to_mm:
-            return self
-        if self.mm_per_unit is None:
-            raise UsageError("these landmarks' unit is unknown, so they cannot be converted to millimetres")
-        return replace(self.moved(scaling(self.mm_per_unit)), converted_to_mm=True)
+    @staticmethod
+    def in_frame(landmarks: dict[str, Landmark], frame: Frame) -> "LandmarkSet":
+        return LandmarkSet(landmarks, frame.mm_per_unit, frame.space, shown_from_own=frame.shown_from_own)
 
-    def in_units_of(self, mm_per_unit: float) -> "LandmarkSet":
-        """In the own coordinates of a scan with this unit."""
-        own = self.moved(scaling(1 / mm_per_unit)) if self.converted_to_mm else self
-        return replace(own, mm_per_unit=mm_per_unit, converted_to_mm=False)
+    @property
+    def frame(self) -> Frame:
+        """Of the scan that they belong to."""
+        return Frame(self.mm_per_unit, self.space, self.shown_from_own)
+
+    @property
+    def positions(self) -> Floats:
+        """(N, 3)"""
+        return np.array([mark.position for mark in self.landmarks.values()]).reshape(-1, 3)
 
     def moved(self, target_from_source: Floats) -> "LandmarkSet":
         marks = {
@@ -75,11 +79,23 @@ class LandmarkSet:
         }
         return replace(self, landmarks=marks)
 
-    def in_space(self, space: Space | None) -> "LandmarkSet":
-        """For a scan in `space`. One that states none counts as LPS, as it does in 3D Slicer."""
-        if self.space is None:
+    def in_mm(self) -> "LandmarkSet":
+        if self.converted_to_mm or not self.landmarks:
             return self
-        return replace(self.moved(lps_flip(space) @ lps_flip(self.space)), space=space)
+        if self.mm_per_unit is None:
+            raise UsageError("these landmarks' unit is unknown, so they cannot be put in millimetres; give --units")
+        return replace(self.moved(scaling(self.mm_per_unit)), converted_to_mm=True)
+
+    def on(self, frame: Frame) -> "LandmarkSet":
+        """In the coordinates of a scan with this frame. Millimetres stay so for as long as its unit is unknown."""
+        if not self.converted_to_mm:
+            moved = self.moved(change_of_frame(self.frame, frame)).landmarks
+            return LandmarkSet.in_frame(moved, replace(frame, mm_per_unit=frame.mm_per_unit or self.mm_per_unit))
+        turned = self.moved(change_of_frame(Frame(space=self.space), frame))
+        if (mm_per_unit := frame.mm_per_unit or self.mm_per_unit) is None:
+            return replace(turned, space=frame.space)
+        own = turned.moved(scaling(1 / mm_per_unit)).landmarks
+        return LandmarkSet.in_frame(own, replace(frame, mm_per_unit=mm_per_unit))
 
 
 def mirror_name(name: str) -> str:

@@ -2,20 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from canthus.errors import InputError
+from canthus.frames import Frame, Space
 from canthus.geometry.arrays import Floats, Indices
-
-Space = Literal["RAS", "LPS"]
-
-
-def lps_flip(space: Space | None) -> Floats:
-    """The (4, 4) turn between `space` and LPS, in either direction. No stated space counts as LPS."""
-    return np.diag([-1.0, -1.0, 1.0, 1.0]) if space == "RAS" else np.eye(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +29,10 @@ class Scan:
     missing was erased."""
     freesurfer_from_scan: Floats | None = None
     """For FreeSurfer's and MNE's files, the (4, 4) move into surface RAS millimetres."""
-    no_face_hint: str | None = None
-    """A likely cause, should no face be found in this kind of source."""
+    shown_from_own: Floats | None = None
+    """Set for a file that 3D Slicer does not show in these coordinates; see `Frame`."""
+    assumed_depth_step_mm: float | None = None
+    """For a depth image that came with no depth scale, the one that was assumed."""
 
     def __post_init__(self) -> None:
         if self.points.ndim != 2 or self.points.shape[1] != 3:
@@ -46,6 +41,10 @@ class Scan:
             raise InputError(f"{self.name}: holds no {'finite ' if len(self.points) else ''}points")
         if self.triangles is not None and not ((self.triangles >= 0) & (self.triangles < len(self.points))).all():
             raise InputError(f"{self.name}: a face refers to a vertex that is not there; the file may be truncated")
+
+    def frame(self, mm_per_unit: float | None = None) -> Frame:
+        """Its own coordinates, with this unit if one has been found for it."""
+        return Frame(mm_per_unit or self.mm_per_unit, self.space, self.shown_from_own)
 
     @staticmethod
     def from_points(points: ArrayLike | Sequence[ArrayLike], name: str = "array") -> "Scan":

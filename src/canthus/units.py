@@ -25,3 +25,8 @@ def stated_mm_per_unit(units: Units) -> float | None:
 
 def unit_name(mm_per_unit: float) -> str:
     return next((name for name, mm in MM_PER_UNIT.items() if mm == mm_per_unit), f"{mm_per_unit:.4g} mm")
+
+
+def named_unit(mm_per_unit: float) -> float | None:
+    """The one of `MM_PER_UNIT` that this is, but for the rounding of a matrix in a text file."""
+    return next((mm for mm in MM_PER_UNIT.values() if math.isclose(mm_per_unit, mm, rel_tol=1e-4)), None)

@@ -83,6 +83,8 @@ def test_the_wrong_fif_is_named(run, head_file, tmp_path):
         "a_raw.fif: cannot be read as a FIF recording: it lacks a digitised nasion"
         in run("coreg", "a_raw.fif", head_file).err
     )
+    (tmp_path / "a.pos").write_text("3\n1 0.1 0.2 0.3\n")
+    assert "not a FIF file" in run("coreg", "a.pos", head_file).err
     assert "holds no head surface" in run("locate", "a_raw.fif").err
 
 

@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+from io import BytesIO
 from pathlib import Path
 
 import joblib
@@ -7,10 +9,15 @@ import numpy as np
 import pytest
 from distributed import Client
 from numpy.testing import assert_allclose
+from PIL import Image
 
 from canthus.api.options import LocateOptions
 from canthus.batch import run as batch_run
+from canthus.batch.entry import Entry
+from canthus.batch.identity import inputs_fingerprint, scan_sha256
 from canthus.batch.run import locate_many
+from canthus.batch.tables import batch_bytes
+from canthus.report.sheet import MOST_PICTURED
 
 SHIFT_MM = 100
 
@@ -25,9 +32,9 @@ def study(save, cloud, tmp_path):
 @pytest.fixture
 def located(monkeypatch):
     """The names of the scans that are really worked on."""
-    names, outcome = [], batch_run._outcome
+    names, outcome = [], batch_run.work_on
     monkeypatch.setattr(
-        batch_run, "_outcome", lambda path, *rest: names.append(path.parent.name) or outcome(path, *rest)
+        batch_run, "work_on", lambda path, *rest: names.append(path.parent.name) or outcome(path, *rest)
     )
     return names
 
@@ -113,7 +120,7 @@ def test_workers_follow_a_change_of_folder(study, monkeypatch):
     for path in study:
         monkeypatch.chdir(path.parent)
         (entry,) = locate_many([Path("face.ply")], Path("results"), jobs=2)
-        units_mm.append(entry.fields["mm_per_unit"])
+        units_mm.append(entry.marks.mm_per_unit)
     assert units_mm == [1, 1000]
 
 
@@ -121,4 +128,52 @@ def test_workers_follow_a_change_of_folder(study, monkeypatch):
 def test_dask_carries_a_batch(study, tmp_path):
     with Client(n_workers=1, host="127.0.0.1", dashboard_address=None), joblib.parallel_config(backend="dask"):
         entries = locate_many(study, tmp_path / "results", jobs=-1)
-    assert [entry.fields["mm_per_unit"] for entry in entries] == [1, 1000]
+    assert [entry.marks.mm_per_unit for entry in entries] == [1, 1000]
+
+
+def test_whatever_might_be_a_scan_gets_a_row_or_is_named(run, study, save, cloud, tmp_path):
+    folder = tmp_path / "study"
+    save("elsewhere/notes.ply", cloud)
+    for name, target in {
+        "linked": tmp_path / "elsewhere",
+        "gone.ply": "x.ply",
+        "loop.ply": "loop.ply",
+        "up": ".",
+    }.items():
+        (folder / name).symlink_to(target)
+    for name in ("head.fbx", ".hidden.ply", "README.txt", "skin.jpg", ".DS_Store"):
+        (folder / name).write_text("something")
+    Image.new("I;16", (4, 4)).save(folder / "depth.png")
+    status, _, err = run("locate", "study", "-o", "all.csv")
+    rows = {row["scan"].removeprefix("study/"): row["status"] for row in table(tmp_path / "all.csv")}
+    located = dict.fromkeys(["linked/notes.ply", "one/face.ply", "two/face.ply"], "ok")
+    assert (status, rows) == (1, located | {"gone.ply": "unreadable", "loop.ply": "unreadable"})
+    assert set(re.findall(r"study/(\S+): passed over", err)) == {"head.fbx", ".hidden.ply", "depth.png", "up"}
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("a.mhd", "NDims = 3\nElementDataFile = a.raw\n"),
+        ("a.nhdr", "NRRD0004\ndata file: a.raw\n"),
+        ("a.gltf", '{"buffers": [{"uri": "a.raw"}]}'),
+    ],
+)
+def test_a_change_of_a_data_file_is_a_change_of_the_scan(tmp_path, name, header):
+    (tmp_path / name).write_text(header)
+    hashes = []
+    for content in ("one", "other"):
+        (tmp_path / "a.raw").write_text(content)
+        hashes += [
+            inputs_fingerprint(tmp_path / name, LocateOptions(), ""),
+            scan_sha256(tmp_path / name, LocateOptions()),
+        ]
+    assert len(set(hashes)) == 4
+
+
+def test_the_picture_of_a_large_batch_shows_the_most_doubtful_and_stops_growing():
+    def height(count):
+        entries = [Entry(scan=f"{number}.ply", status="ok", notes=[]) for number in range(count)]
+        return Image.open(BytesIO(batch_bytes(entries, ".png"))).height
+
+    assert height(MOST_PICTURED) < height(MOST_PICTURED + 1) == height(2000)

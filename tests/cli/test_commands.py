@@ -11,7 +11,6 @@ from support import positions
 import canthus
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.synthetic import props
-from canthus.system.files import write_all
 
 MOVING_FROM_HEAD = scaling(0.001) @ random_pose(np.random.default_rng(3))
 
@@ -117,6 +116,7 @@ def test_align(run, pair, tmp_path):
     ("arguments", "status", "message"),
     [
         ("locate gone.ply", 1, "gone.ply: No such file"),
+        ("align .", 1, ".: is a folder of 5 scans, where one scan is needed"),
         ("locate few.ply", 1, "few.ply: too few points"),
         ("locate [bold]cut.ply", 1, "[bold]cut.ply: cannot be read as PLY: it is truncated"),
         ("locate face.ply --model nowhere", 1, "manifest.json: missing or damaged model bundle"),
@@ -149,11 +149,3 @@ def test_a_failure_is_one_line_and_leaves_the_folder_as_it_was(
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
     assert message in outcome.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-
-
-def test_files_are_written_all_or_none(tmp_path):
-    (tmp_path / "a").write_text("old")
-    for names in (("a", "missing/b"), ("missing/b", "a")):
-        with pytest.raises(canthus.OutputError, match="cannot be written"):
-            write_all({tmp_path / name: b"new" for name in names})
-        assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "old")]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+import SimpleITK
 from PIL import Image
 from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, tissue_share
 
 import canthus
 from canthus.geometry.rigid import lengths, move, rigid
-from canthus.io.transforms import read_transform
 from canthus.synthetic.surface import sample_skin
 
 
@@ -32,10 +32,9 @@ def test_the_walkthroughs(run, save, head, mesh, cloud, rng, tmp_path):
     page = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
     assert [run(*command.split()).status for command in re.findall(r"^canthus (.*)", page, re.MULTILINE)] == [0, 0, 0]
 
-    lps_from_camera = read_transform(tmp_path / "camera.tfm").fixed_from_moving
-    assert (
-        lengths(move(lps_from_camera @ camera_from_upright, head.five) - move(LPS_FROM_UPRIGHT, head.five)).max() < 1.5
-    )
+    camera_from_lps = SimpleITK.ReadTransform(tmp_path / "camera.tfm")
+    found = np.array([camera_from_lps.TransformPoint(point) for point in move(LPS_FROM_UPRIGHT, head.five).tolist()])
+    assert lengths(found - move(camera_from_upright, head.five)).max() < 1.5
     assert canthus.read(tmp_path / "on_mri.ply").space == "RAS"
     assert five_error(canthus.read_landmarks(tmp_path / "mri.mrk.json"), move(ras_from_upright, head.five)) < 2.5
     assert (tmp_path / "study.tps").read_text().count("LM3=19") == 3

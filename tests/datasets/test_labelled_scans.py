@@ -210,8 +210,16 @@ def test_a_fault_in_facescape_stops_the_study_before_training(run, facescape, tm
 
 
 @pytest.mark.parametrize(
-    "arguments", ["", "--heads a --scans b", "--scans a --vertices b", "--heads a --splits b", "--scans ."]
+    ("arguments", "cause"),
+    [
+        ("", "give one source of data"),
+        ("--heads a --scans b", "give one source of data"),
+        ("--scans a --vertices b", "--vertices goes with --facescape"),
+        ("--heads a --splits b", "--splits goes with --facescape or --scans"),
+        ("--scans .", "is inside the folder of scans"),
+    ],
 )
 @pytest.mark.parametrize("command", ["train", "evaluate"])
-def test_data_options_that_do_not_go_together_are_refused(run, command, arguments):
-    assert run(command, *arguments.split(), "-o", "out").status == 2
+def test_data_options_that_do_not_go_together_are_refused(run, command, arguments, cause):
+    status, _, err = run(command, *arguments.split(), "-o", "out")
+    assert (status, cause in err) == (2, True)

@@ -50,6 +50,10 @@ def test_distortion_is_undone(tmp_path):
         (None, r"needs intrinsics: put them in d\.json"),
         (OPEN3D | {"intrinsic_matrix": [100, 0, 1, 0, 200, 0.5, 0, 0, 1]}, "column-major"),
         (OPEN3D | {"width": 640}, "its intrinsics are for"),
+        (REALSENSE | {"fx": np.inf}, "positive, finite"),
+        (REALSENSE | {"ppx": np.nan}, "finite"),
+        (REALSENSE | {"depth_scale": -1}, "positive, finite"),
+        (REALSENSE | {"model": 5}, "not Brown-Conrady"),
         ({"focal": 3}, "neither Open3D's"),
     ],
 )
@@ -76,3 +80,32 @@ def test_a_face_before_a_wall(tmp_path, head, rng):
     assert five_error(canthus.locate(scan), in_camera(head.five)) < 2.5
     with pytest.raises(canthus.NoFaceError, match="--depth-scale"):
         canthus.locate(canthus.read(tmp_path / "d.png", intrinsics=(300, 300, 160, 120)))
+
+
+def test_a_frame_whose_face_is_covered_does_not_blame_the_depth_scale(tmp_path):
+    for range_mm in (400, 1600):
+        Image.fromarray(np.full((120, 160), range_mm, np.uint16)).save(tmp_path / "d.png")
+        with pytest.raises(canthus.NoFaceError, match=r"no face found$"):
+            canthus.locate(canthus.read(tmp_path / "d.png", intrinsics=(300, 300, 80, 60)))
+
+
+@pytest.mark.parametrize("stored", [0.4, 400.0])
+def test_floats_are_metres_or_millimetres_by_their_size(tmp_path, stored):
+    Image.fromarray(np.array([[stored, np.nan, 0, np.inf]], np.float32)).save(tmp_path / "d.tif")
+    assert_allclose(canthus.read(tmp_path / "d.tif", intrinsics=(100, 100, 0, 0)).points, [[0, 0, 400]], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("number", "name"), [(2, "distortion.inverse_brown_conrady"), (4, "Brown Conrady"), (0, "none")]
+)
+def test_realsense_models_by_number(tmp_path, number, name):
+    k1, p1 = 0.2, 0.02
+    camera = REALSENSE | {"fx": 5, "fy": 5, "coeffs": [k1, 0, p1, 0, 0]}
+    by_number, by_name = (
+        canthus.read(one_pixel(tmp_path, camera=camera | {"model": m})).points for m in (number, name)
+    )
+    assert_allclose(by_number, by_name)
+    x, y, _ = by_number[0] / 1000
+    radial = 1 + k1 * (x * x + y * y)
+    column = {0: x, 4: x * radial + 2 * p1 * x * y, 2: x * radial + 2 * p1 * x * y * radial**2}[number]
+    assert column == pytest.approx(0.4, abs=1e-6)

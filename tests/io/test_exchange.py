@@ -13,10 +13,13 @@ from support import DATA, RAS_FROM_LPS
 
 import canthus
 from canthus import Landmark, LandmarkSet
+from canthus.frames import Frame
 from canthus.geometry.rigid import move, random_pose
 from canthus.io.landmarks import SUFFIXES, landmark_text
 from canthus.io.textures import with_texture_baked
-from canthus.io.transforms import Frame, Transform, itk_text, matrix_text, read_transform
+from canthus.io.transforms import matrix_text, read_transform
+from canthus.io.transforms.itk import itk_text
+from canthus.io.transforms.transform import Transform
 from canthus.landmarks import FIVE
 
 POINTS = np.arange(15.0).reshape(5, 3) / 100 - 0.031
@@ -41,7 +44,7 @@ def test_tps_is_in_millimetres_with_inferred_points_missing(tmp_path):
     lines = written(tmp_path, ".tps").read_text().splitlines()
     assert (lines[0], lines[1], lines[3], lines[6]) == ("LM3=5", "-31.0000 -21.0000 -11.0000", "NA NA NA", "ID=scan")
     assert "nasal_tip" not in canthus.read_landmarks(tmp_path / "a.tps").landmarks
-    again = canthus.read_landmarks(written(tmp_path, ".tps", include_inferred=True)).in_units_of(1000)
+    again = canthus.read_landmarks(written(tmp_path, ".tps", include_inferred=True)).on(MARKS.frame)
     assert_allclose(again.landmarks["nasal_tip"].position, POINTS[2])
 
 
@@ -49,8 +52,8 @@ def test_tps_is_in_millimetres_with_inferred_points_missing(tmp_path):
 def test_slicer_files_state_their_space_and_are_turned_to_the_scans(tmp_path, suffix):
     marks = canthus.read_landmarks(written(tmp_path, suffix))
     assert marks.space == "RAS"
-    assert_allclose(marks.in_space("RAS").landmarks[FIVE[0]].position, POINTS[0])
-    assert_allclose(marks.in_space(None).landmarks[FIVE[0]].position, POINTS[0] * [-1, -1, 1])
+    assert_allclose(marks.on(Frame(space="RAS")).landmarks[FIVE[0]].position, POINTS[0])
+    assert_allclose(marks.on(Frame()).landmarks[FIVE[0]].position, POINTS[0] * [-1, -1, 1])
     assert canthus.read_landmarks(written(tmp_path, suffix, LandmarkSet(MARKS.landmarks))).space == "LPS"
 
 
@@ -132,7 +135,8 @@ def test_itk_reads_the_tfm_as_fixed_to_moving_in_lps(tmp_path, rng, moving_space
     found = SimpleITK.ReadTransform(tmp_path / "a.tfm").TransformPoint(in_lps(move(pose, point), fixed_space))
     assert_allclose(found, in_lps(point, moving_space), atol=1e-9)
     moved = read_transform(tmp_path / "a.tfm").of_scan(canthus.Scan(point[None], space=moving_space))
-    assert_allclose(moved.points[0], in_lps(move(pose, point), fixed_space), atol=1e-9)
+    assert_allclose(moved.points[0], move(pose, point), atol=1e-9)
+    assert moved.space == fixed_space
 
 
 def test_a_tfm_that_itk_wrote_about_a_centre(tmp_path, rng):
@@ -170,4 +174,4 @@ def test_results_of_format_1_still_open():
     }
     transform = read_transform(STORED / "registration.json")
     assert transform.fixed_from_moving.tolist() == json.loads((STORED / "registration.json").read_text())["matrix"]
-    assert (transform.trusted, transform.moving) == (True, Frame(1.0, None))
+    assert (transform.trusted, transform.moving.mm_per_unit, transform.moving.space) == (True, 1, None)

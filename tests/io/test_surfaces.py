@@ -12,7 +12,7 @@ import canthus
 from canthus import InputError
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.geometry.sampling import area_vectors
-from canthus.io.read import FORMATS
+from canthus.io.formats import FORMATS
 from canthus.io.write import SCAN_WRITERS
 
 VTK_FILES = sorted((DATA / "vtk").iterdir())  # one small mesh, as VTK 9 writes it
@@ -176,9 +176,9 @@ def test_an_obj_is_not_read_as_columns(file):
 
 
 def test_an_unknown_extension_lists_the_known(tmp_path):
-    shutil.copy(VTK_FILES[0], tmp_path / "a.wrl")
-    with pytest.raises(InputError, match=r"a\.wrl: unknown kind of file.*\.ply"):
-        canthus.read(tmp_path / "a.wrl")
+    shutil.copy(VTK_FILES[0], tmp_path / "a.fbx")
+    with pytest.raises(InputError, match=r"a\.fbx: unknown kind of file.*\.ply"):
+        canthus.read(tmp_path / "a.fbx")
 
 
 @pytest.mark.parametrize("suffix", SCAN_WRITERS)

@@ -5,6 +5,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK
+from nibabel.processing import resample_from_to
 from numpy.testing import assert_allclose
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, RLELossless, generate_uid
@@ -13,7 +14,7 @@ from scipy.spatial import KDTree
 from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, positions, tissue_share
 
 import canthus
-from canthus.geometry.rigid import from_twist, lengths, move, rigid
+from canthus.geometry.rigid import from_twist, lengths, move, rigid, scaling
 from canthus.synthetic.surface import sample_skin
 
 SHAPE = (112, 136, 120)  # across, back, up
@@ -289,3 +290,107 @@ def test_a_missing_extra_gives_its_install_command(run, tmp_path, monkeypatch):
     status, _, err = run("locate", "a.nii")
     assert status == 2
     assert 'pip install "canthus[volumes]"' in err
+
+
+@pytest.fixture(scope="module")
+def ball():
+    """A small, lopsided volume that reads quickly."""
+    return np.where(lengths(np.moveaxis(np.indices((30, 28, 26)), 0, -1) - [17, 13, 11]) < 9, 40, -1000).astype(
+        np.int16
+    )
+
+
+def rewritten(folder, **tags):
+    for path in folder.iterdir():
+        header = pydicom.dcmread(path)
+        header.update(tags)
+        header.save_as(path)
+    return folder
+
+
+def test_dicom_as_other_scanners_write_it(tmp_path, ball):
+    expected = canthus.read(write_series(tmp_path / "plain", ball)).points
+    no_spacing = rewritten(write_series(tmp_path / "zero", ball), SpacingBetweenSlices=0)
+
+    rewritten(write_series(tmp_path / "both/m", ball), SeriesInstanceUID="1.2", ImageType=["ORIGINAL", "PRIMARY", "M"])
+    rewritten(write_series(tmp_path / "both/p", -ball), SeriesInstanceUID="1.2", ImageType=["ORIGINAL", "PRIMARY", "P"])
+
+    header = dataset(ball.T, generate_uid())
+    for fields in (*geometry(LPS_FROM_INDEX, 0), {"SpacingBetweenSlices": 2.2}):
+        header.update(fields)
+    header.save_as(tmp_path / "frames.dcm", enforce_file_format=True)
+
+    for path in (no_spacing, tmp_path / "both", tmp_path / "frames.dcm"):
+        assert_allclose(canthus.read(path).points, expected, atol=1e-3)
+
+
+def nrrd(folder, values, *fields):
+    header = ["NRRD0004", "type: short", "dimension: 3", "sizes: 30 28 26", "endian: little", "encoding: raw", *fields]
+    (folder / "a.nrrd").write_bytes("\n".join([*header, "\n"]).encode() + values.tobytes("F"))
+    return folder / "a.nrrd"
+
+
+def test_a_nrrds_space_units_count(tmp_path, ball):
+    expected = canthus.read(nrrd(tmp_path, ball, "space: LPS", "space directions: (2,0,0) (0,2,0) (0,0,2)")).points
+    in_cm = ("space: LPS", "space directions: (.2,0,0) (0,.2,0) (0,0,.2)", 'space units: "cm" "cm" "cm"')
+    assert_allclose(canthus.read(nrrd(tmp_path, ball, *in_cm)).points, expected, atol=1e-3)
+
+
+def test_a_volume_with_no_orientation_is_refused(tmp_path, ball):
+    (tmp_path / "a.mha").write_bytes(
+        b"NDims = 3\nDimSize = 30 28 26\nElementType = MET_SHORT\nElementDataFile = LOCAL\n" + ball.tobytes("F")
+    )
+    for path in (nrrd(tmp_path, ball, "spacings: 2 2 2"), tmp_path / "a.mha"):
+        with pytest.raises(canthus.InputError, match="left and right are unknown"):
+            canthus.read(path)
+
+
+@pytest.mark.parametrize("sform_code", [1, 2])
+def test_slicers_frame_is_the_one_that_itk_reads(tmp_path, ball, sform_code):
+    image, sform = nibabel.Nifti1Image(ball, None), OBLIQUE @ LPS_FROM_INDEX
+    image.set_qform(LPS_FROM_INDEX, code=1)
+    image.set_sform(sform, code=sform_code)
+    image.to_filename(tmp_path / "a.nii")
+    shown = SimpleITK.ReadImage(tmp_path / "a.nii").TransformIndexToPhysicalPoint((3, 4, 5))
+    frame = canthus.read(tmp_path / "a.nii").frame()
+    assert_allclose(move(frame.slicer_from_own @ sform, np.array([3, 4, 5])), shown, atol=1e-3)
+
+
+def test_an_unconformed_mgz_has_the_surface_ras_of_its_conformed_twin(tmp_path, ball):
+    raw = nibabel.MGHImage(ball, OBLIQUE @ LPS_FROM_INDEX)
+    left_down_forward = np.array([[-2.0, 0, 0], [0, 0, 2], [0, -2, 0]])
+    grid = (40, 40, 40), rigid(left_down_forward, raw.header["Pxyz_c"] - left_down_forward @ [20, 20, 20])
+    raw.to_filename(tmp_path / "raw.mgz")
+    resample_from_to(raw, grid, order=0, cval=-1000, out_class=nibabel.MGHImage).to_filename(tmp_path / "T1.mgz")
+    found, expected = (canthus.read(tmp_path / name).freesurfer_from_scan for name in ("raw.mgz", "T1.mgz"))
+    assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.mha"])
+def test_a_small_file_that_claims_a_huge_volume_is_refused_before_the_memory_is_taken(tmp_path, name):
+    header = nibabel.Nifti1Image(np.zeros((4, 4, 4), np.int16), np.eye(4)).header
+    header.set_data_shape((1000, 1000, 1000))
+    start = {
+        "a.nrrd": b"NRRD0004\ntype: short\ndimension: 3\nsizes: 1000 1000 1000\nendian: little\nencoding: gzip\n\n",
+        "a.mha": b"NDims = 3\nDimSize = 1000 1000 1000\nElementType = MET_SHORT\nElementDataFile = LOCAL\n",
+    }.get(name, header.binaryblock)
+    with nibabel.openers.ImageOpener(tmp_path / name, "wb") as file:
+        file.write(start + bytes(200))
+    with pytest.raises(canthus.InputError, match=r"truncated: .* that its header declares"):
+        canthus.read(tmp_path / name)
+
+
+def test_a_wrong_unit_is_not_blamed_on_defacing(tmp_path, mri):
+    with pytest.raises(canthus.NoFaceError, match="taken to be cm, though the file's is mm"):
+        canthus.locate(nifti(tmp_path, mri), "cm")
+    with pytest.raises(canthus.NoFaceError, match="voxel size or unit is wrong"):
+        canthus.locate(nifti(tmp_path, mri, scaling(0.45) @ LPS_FROM_INDEX))
+    with pytest.raises(canthus.InputError, match="voxel size or their unit is wrong"):
+        canthus.locate(nifti(tmp_path, mri, scaling(0.001) @ LPS_FROM_INDEX))
+
+
+def test_a_volume_with_no_head_gets_its_reports(run, tmp_path):
+    nifti(tmp_path, np.zeros((20, 20, 20), np.float32))
+    assert run("locate", "a.nii", "-o", "a.html", "-o", "a.png").status == 3
+    assert "no head" in (tmp_path / "a.html").read_text("utf-8")
+    assert (tmp_path / "a.png").exists()

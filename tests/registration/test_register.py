@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -6,8 +8,9 @@ from support import camera_view
 import canthus
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.landmarks import FIVE, MID_HEAD_MM
-from canthus.registration.evidence import Evidence, bound95_mm, shape_rms_mm
-from canthus.registration.icp import Alignment, Probes
+from canthus.registration.bound import bound95_mm
+from canthus.registration.evidence import Evidence, shape_rms_mm
+from canthus.registration.probes import Probes
 from canthus.registration.verdict import objections
 from canthus.synthetic import coverings, props
 from canthus.synthetic.people import Head, draw_person, with_swelling
@@ -190,9 +193,12 @@ def test_each_piece_of_evidence_can_refuse_alone(change, words):
 
 def test_the_shape_residual_ignores_noise_and_the_signs_of_normals(rng):
     points, ones = np.mgrid[:200:3, :200:3, :1].reshape(3, -1).T.astype(float), np.ones(67 * 67)
-    probes, signs = Probes(points, None, ones, ones, None, 0, 9), rng.choice([-1, 1], len(points))
+    probes, signs = (
+        Probes(points_mm=points, normals=None, skin=ones, rigidity=ones, expression=None, noise_mm=0, area_mm2=9),
+        rng.choice([-1, 1], len(points)),
+    )
     heights_mm = signs * (0.4 + rng.normal(0, 0.7, len(points)))
-    alignment = Alignment(None, None, np.outer(signs, [0, 0, 1]), heights_mm, ones, 0.7, None)
+    alignment = SimpleNamespace(normals=np.outer(signs, [0, 0, 1]), heights_mm=heights_mm, overlap=ones)
     assert shape_rms_mm(probes, alignment) == pytest.approx(0.4, abs=0.03)
 
 

@@ -6,16 +6,18 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
+from scipy import ndimage
+from scipy.spatial import KDTree
 
+import canthus
+from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import move, random_pose
-from canthus.report.views import DISTANCE_COLOURS, FIXED, INFERRED, OBSERVED
+from canthus.report.picture import front_and_side
+from canthus.report.views import INFERRED, OBSERVED, face_view, registration_views
 from canthus.synthetic import props
+from canthus.synthetic.people import with_swelling
 
 AWKWARD_NAME = "<img src=x onerror=alert(1)>&.ply"
-
-
-def count_of(path, colour):
-    return int((np.asarray(Image.open(path).convert("RGB")) == ImageColor.getrgb(colour)).all(axis=2).sum())
 
 
 @pytest.fixture
@@ -59,22 +61,45 @@ def test_a_registration_page_has_its_views_and_reasons(run, save, cloud, mesh, r
         assert words in page
 
 
-def test_a_picture_draws_observed_and_inferred_differently(run, save, cloud, tmp_path):
-    assert run("locate", save("a.ply", cloud[cloud[:, 0] > -15]), "-o", "a.png").status == 0
-    assert count_of(tmp_path / "a.png", OBSERVED) > 500
-    assert count_of(tmp_path / "a.png", INFERRED) > 200
-    assert run("locate", "a.ply", "-o", "a.png").status == 0  # our own picture may be replaced
-
-
-def test_a_registration_picture_has_a_scale(run, save, cloud, mesh, tmp_path):
-    assert run("register", save("a.ply", cloud), save("b.ply", mesh), "-o", "a.png").status == 0
-    assert count_of(tmp_path / "a.png", DISTANCE_COLOURS[-1]) > 0
-    assert count_of(tmp_path / "a.png", FIXED) > 0
-
-
 def test_what_was_read_is_shown_when_there_is_no_face(run, save, rng, tmp_path):
     sheet = save("a.ply", props.folded_sheet(rng, 100, 2))
     assert run("locate", sheet, "--units", "mm", "-o", "a.png", "-o", "a.html", "-o", "a.json").status == 3
     assert "What was read" in (tmp_path / "a.html").read_text("utf-8")
     assert np.mean(np.asarray(Image.open(tmp_path / "a.png")) < 240) > 0.2
     assert not (tmp_path / "a.json").exists()
+
+
+def pixels_of(image, colour):
+    return (np.asarray(image.convert("RGB")) == ImageColor.getrgb(colour)).all(axis=2)
+
+
+def test_a_picture_puts_each_landmark_on_the_face_in_its_own_colour(cloud):
+    face = canthus.locate(cloud[cloud[:, 0] > -15])
+    front = front_and_side(face_view(face), 380).crop((0, 0, 380, 380))  # too small for labels, and with no legend
+    upright = face.landmark_set.moved(face.upright_from_scan).landmarks.values()
+    drawn, expected = [], []
+    for colour, observed in ((OBSERVED, True), (INFERRED, False)):
+        dots, count = ndimage.label(pixels_of(front, colour), np.ones((3, 3)))
+        drawn.append(np.array(ndimage.center_of_mass(dots > 0, dots, range(1, count + 1))))
+        expected.append(
+            np.array([[-mark.position[1], mark.position[0]] for mark in upright if mark.observed == observed])
+        )
+        assert count == len(expected[-1]) > 3
+    pixels_per_mm = np.ptp(np.vstack(drawn)[:, 0]) / np.ptp(np.vstack(expected)[:, 0])
+    shift = np.vstack(drawn).mean(axis=0) - pixels_per_mm * np.vstack(expected).mean(axis=0)
+    for dots, places_mm in zip(drawn, expected, strict=True):
+        assert KDTree(dots).query(pixels_per_mm * places_mm + shift)[0].max() < 2
+    assert np.mean(np.asarray(front).min(axis=2) < 240) > 0.2  # the skin
+
+
+def test_our_own_picture_may_be_replaced(run, save, cloud):
+    assert [run("locate", save("a.ply", cloud), "-o", "a.png").status for _ in range(2)] == [0, 0]
+
+
+def test_a_distance_map_shows_a_swelling_where_it_is(head, mesh, rng):
+    swollen = with_swelling(head, np.array([50, 0, -15]), 14, 6)
+    result = canthus.register(face_with_loss(swollen, rng, 0).points, mesh, exclude=["left"])
+    red, _, blue = np.moveaxis(np.asarray(front_and_side(registration_views(result)[2], 380), int)[:, :380], 2, 0)
+    is_far, is_near = red > blue + 60, blue > red + 60
+    assert is_far[:, 190:].sum() > 300 + 10 * is_far[:, :190].sum()  # the subject's left is the viewer's right
+    assert is_near.sum() > 5 * is_far.sum()

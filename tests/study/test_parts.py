@@ -3,9 +3,10 @@ from dataclasses import replace as changed
 import numpy as np
 import pytest
 import torch
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from numpy.testing import assert_allclose
 from scipy.stats import wilcoxon
+from support import DATA
 
 from canthus.datasets.corpus import Split
 from canthus.datasets.generated import GeneratedCorpus
@@ -18,12 +19,14 @@ from canthus.study.experiments import statistics, stress
 from canthus.study.experiments.fusion import resampled_choices
 from canthus.study.experiments.strategies import fit_strategies, oracle
 from canthus.study.methods import decode_heatmap
-from canthus.study.networks.designs import ABLATIONS, COMPARED, DESIGNS
+from canthus.study.networks import tasks
+from canthus.study.networks.designs import COMPARED, DESIGNS
 from canthus.study.networks.tasks import build_network, study_task
 from canthus.study.settings import read_preset
 from canthus.training.loop.budget import CoreTime
 from canthus.training.loop.team import alone
 from canthus.training.loop.train import spent_on, train
+from canthus.training.tasks import objectives
 
 QUICK = read_preset("quick")
 SMALL = replace(QUICK.training, width=24, layers=2, points=2048, batch=1, steps=40, learning_rate=0.01)
@@ -42,24 +45,6 @@ def views(corpus):
 def test_the_baseline_has_the_papers_number_of_parameters():
     network = build_network("stratified", read_preset("paper").training, np.zeros((5, 3)))
     assert sum(parameter.numel() for parameter in network.parameters()) == 206_309
-
-
-def test_the_presets_have_the_sizes_that_they_claim(corpus, views):
-    cpu, paper = read_preset("cpu"), read_preset("paper")
-    assert cpu.training.core_minutes >= 15
-    assert len(changed(corpus, people=cpu.generated.people).subjects(Split.TEST)) >= 300
-    assert "smoke test" in QUICK.label.lower()
-    view = views.of(Split.TEST, 0, Condition(0))
-    assert {len(design.make_inputs(view.points_mm, paper.training)[0]) for design in COMPARED.values()} == {16_384}
-
-
-def test_each_ablation_removes_one_thing():
-    def parts(design):
-        return {"data": design.complete_share, "network": design.architecture} | asdict(design.weights)
-
-    full = parts(DESIGNS["occlusion"])
-    removed = [{key for key, value in parts(design).items() if value != full[key]} for design in ABLATIONS.values()]
-    assert removed == [{"data"}, {"visibility"}, {"network", "prior"}, {"missing"}, {"structure"}]
 
 
 @pytest.mark.parametrize("name", ["2s-sgcn", "pointnet2", "unified"])
@@ -163,3 +148,43 @@ def test_one_registration_stands_for_each_of_a_samples_trials(views):
     assert_allclose(scores["found"][:, 0, 0], np.degrees(0.03))
     assert (scores[stress.DIRECT][:, 1, 0] > 90).all()
     assert (scores[stress.PIPELINE][:, 1, :2] < 1).all()
+
+
+@pytest.mark.parametrize("name", ["quick", "cpu", "paper"])
+def test_a_preset_makes_the_samples_that_the_manual_gives(heads, name):
+    preset, manual = read_preset(name), (DATA.parents[1] / "docs/evaluation.md").read_text("utf-8")
+    corpus = GeneratedCorpus(heads, preset.generated.people, preset.generated.expressions, preset.seed)
+    row = next(line for line in manual.splitlines() if line.startswith(f"| `{name}`"))
+    assert row.split(" | ")[1] == ", ".join(f"{len(corpus.subjects(split)):,}" for split in Split)
+
+
+def test_the_papers_preset_gives_every_network_all_the_points(views):
+    view, recipe = views.of(Split.TEST, 0, Condition(0)), read_preset("paper").training
+    assert {len(design.make_inputs(view.points_mm, recipe)[0]) for design in COMPARED.values()} == {16_384}
+
+
+@pytest.mark.parametrize(
+    ("ablation", "term"), [("no-visibility", "visibility"), ("no-emphasis", "missing"), ("no-structure", "structure")]
+)
+def test_an_ablation_trains_without_its_term_and_with_all_else_the_same(corpus, monkeypatch, ablation, term):
+    def loss(design):
+        return sum(study_task(design, SMALL, corpus, 1, alone().device).loss(step, 0).total.item() for step in range(4))
+
+    full, ablated, terms = loss(DESIGNS["occlusion"]), loss(DESIGNS[ablation]), objectives.occlusion_terms
+    monkeypatch.setattr(objectives, "occlusion_terms", lambda *given: terms(*given) | {term: torch.zeros(())})
+    assert ablated == pytest.approx(loss(DESIGNS["occlusion"]), rel=1e-6)
+    assert ablated < full - 1e-4
+
+
+def test_the_other_ablations_lose_the_prior_branch_and_the_holes(corpus, monkeypatch):
+    def task(name):
+        return study_task(DESIGNS[name], SMALL, corpus, 1, alone().device)
+
+    full, without_prior = (task(name).network.state_dict().keys() for name in ("occlusion", "no-prior"))
+    assert {key.partition(".")[0] for key in full ^ without_prior} == {"prior"}
+    shares, corrupted = [], tasks.corrupted
+    monkeypatch.setattr(tasks, "corrupted", lambda *given: shares.append(given[2]) or corrupted(*given))
+    for name, has_holes in (("no-occlusion", False), ("occlusion", True)):
+        for step in range(3):
+            task(name).loss(step, 0)
+        assert any(shares) is has_holes

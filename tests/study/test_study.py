@@ -94,10 +94,24 @@ def test_the_tables_agree_with_each_other(finished):
     } == {one[final]["30% mean (mm)"]}
     gain_mm = float(one["Unified OASR"]["30% mean (mm)"]) - float(one[final]["30% mean (mm)"])
     assert_allclose(float(table(finished, "1b")["Unified OASR, 30% (mm)"]["Mean improvement"]), gain_mm, atol=0.002)
-    assert float(three["Best-expert oracle"]["All (mm)"]) <= float(three["Occlusion expert"]["All (mm)"])
     assert float(one["Shipped bundle: full pipeline"]["0% mean (mm)"]) < 2
     assert table(finished, 10)["Reference landmarks"]["ICP success (%)"] == "100.00"
     assert table(finished, 10)["Direct ICP"]["ICP success (%)"] == "0.00"
+
+
+def test_the_tables_hold_the_errors_of_the_exported_networks(finished, study):
+    """Worked out again here, with none of the study's caching, batching or statistics."""
+    errors_mm = np.empty((3, len(study.samples()), 2, 5))
+    for level, share in enumerate((0, 0.3, 0.5)):
+        for index in study.samples():
+            view = study.views.of(Split.TEST, index, Condition(share))
+            for place, name in enumerate(("clean", "occlusion")):
+                inputs = COMPARED[name].make_inputs(view.points_mm, study.settings.training)
+                found_mm = 100 * Network(study.model(name).export_path.read_bytes())(*inputs)[0]
+                errors_mm[level, index, place] = np.linalg.norm(found_mm - view.five_mm, axis=1)
+    three = table(finished, 3)
+    assert_allclose(float(three["Occlusion expert"]["30% (mm)"]), errors_mm[1, :, 1].mean(), atol=0.002)
+    assert_allclose(float(three["Best-expert oracle"]["All (mm)"]), errors_mm.min(axis=2).mean(), atol=0.002)
 
 
 @pytest.mark.parametrize("name", COMPARED)

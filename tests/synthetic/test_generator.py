@@ -1,4 +1,5 @@
 import tarfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -94,3 +95,9 @@ def test_a_wrong_head_model_is_named(tmp_path):
         read_head_model(tmp_path / "other.npz")
     with pytest.raises(InputError, match=r"generic_neutral_mesh\.obj: No such file"):
         read_head_model(tmp_path)
+
+
+def test_a_head_models_digest_covers_all_that_shapes_a_scan(heads):
+    renamed = tuple(name.upper() for name in heads.expression_names)
+    models = [heads, replace(heads, exposed=~heads.exposed), replace(heads, expression_names=renamed)]
+    assert len({model.digest for model in models}) == 3

@@ -1,17 +1,18 @@
 """EEG and MEG co-registration for MNE, with no clicks on the MRI. It needs the `meg` extra."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from canthus.detection.face import Face
-from canthus.detection.prepare import prepare
 from canthus.errors import InputError, UsageError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import invert, move, scaling
+from canthus.geometry.rigid import move
 from canthus.registration.scalp import FEWEST_POINTS, ScalpFit, fit_scalp
-from canthus.system.extras import needing
+from canthus.registration.side import located_side
+from canthus.system.extras import require_extra
 
 FIDUCIALS = ("left_preauricular", "nasion", "right_preauricular")
 
@@ -34,7 +35,7 @@ def fiducials_mm(face: Face) -> Floats:
 
 def fiducials_file(face: Face) -> bytes:
     """The contents of a `-fid.fif`."""
-    with needing("meg", "writing FIF"):
+    with require_extra("meg", "writing FIF"):
         from canthus.io.fif import fiducials_bytes
 
     return fiducials_bytes(fiducials_mm(face))
@@ -45,7 +46,7 @@ def coregister(face: Face, recording: Path) -> ScalpFit:
 
     The result starts from the recording's own head frame. Our ear points only start the fit, and define no frame.
     """
-    with needing("meg", f"{recording}: reading FIF"):
+    with require_extra("meg", f"{recording}: reading FIF"):
         from canthus.io.fif import read_digitisation
 
     digitised = read_digitisation(recording)
@@ -54,9 +55,6 @@ def coregister(face: Face, recording: Path) -> ScalpFit:
         points_mm = np.vstack([points_mm, digitised.sensors_mm])
     if not len(points_mm):
         raise InputError(f"{recording}: holds no digitised head-shape points or electrodes")
-    prepared = prepare(face.scan)
-    surface_ras_from_mm = (
-        _surface_ras_from_scan(face) @ invert(prepared.principal_from_scan) @ scaling(1 / face.mm_per_unit)
-    )
-    surface = Cloud(move(surface_ras_from_mm, prepared.surface_mm(face.mm_per_unit)))
-    return fit_scalp(points_mm, digitised.fiducials_mm, surface, fiducials_mm(face))
+    surface = Cloud(face.prepared.surface_in(_surface_ras_from_scan(face), face.mm_per_unit))
+    fit = fit_scalp(points_mm, digitised.fiducials_mm, surface, fiducials_mm(face))
+    return replace(fit, doubts=tuple(f"The head {doubt}" for doubt in located_side(face).doubts))

@@ -8,7 +8,8 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.bundle.runtime import Device
 from canthus.detection.face import Face
 from canthus.detection.locate import Method
-from canthus.io.read import FORMATS, read, suffix_of
+from canthus.io.companions import files_of
+from canthus.io.read import read
 from canthus.scan import Scan
 from canthus.units import Units
 
@@ -19,7 +20,7 @@ class LocateOptions:
 
     units: Units = "auto"
     method: Method = "fit"
-    face: int = 1
+    face: int | None = None
     known_distance: tuple[str, str, float] | None = None
     series: int | None = None
     intrinsics: Path | tuple[float, float, float, float] | None = None
@@ -36,8 +37,4 @@ class LocateOptions:
         )
 
     def files_of(self, path: Path) -> list[Path]:
-        """The scan, and the intrinsics that a depth image is read with."""
-        entry = FORMATS.get(suffix_of(path))
-        if entry is None or "intrinsics" not in entry.options or isinstance(self.intrinsics, tuple):
-            return [path]
-        return [path, self.intrinsics or path.with_suffix(".json")]
+        return files_of(path, self.intrinsics)

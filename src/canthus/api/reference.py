@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from canthus.api.sources import Marks, Model, SideRequest, Source, as_bundle, as_scan, one_thread
+from canthus.api.sides import SideRequest, as_scan_or_face
+from canthus.api.sources import Marks, Model, Source, as_bundle, as_marks, as_scan
 from canthus.detection.face import Face
 from canthus.registration.follow import Follower
 from canthus.registration.register import register_sides
 from canthus.registration.result import Registration
-from canthus.system.threads import second_core
+from canthus.system.threads import one_thread, second_core
 from canthus.units import Units, stated_mm_per_unit
 
 
@@ -28,7 +29,7 @@ class Reference:
     ) -> None:
         self._bundle, self._exclude = as_bundle(model), exclude
         with one_thread():
-            self._fixed = SideRequest.of("fixed", fixed, units, landmarks).side(self._bundle)
+            self._fixed = SideRequest("fixed", as_scan_or_face(fixed), units, as_marks(landmarks)).side(self._bundle)
         self._follower: Follower | None = None
 
     def register(self, frame: Source, units: Units = "auto") -> Registration:
@@ -39,12 +40,11 @@ class Reference:
         """
         scan, follower, self._follower = as_scan(frame), self._follower, None
         with one_thread(), second_core():
-            is_same_unit = follower and stated_mm_per_unit(units) in (None, follower.mm_per_unit)
+            stated = scan.mm_per_unit if units == "auto" else stated_mm_per_unit(units)
+            is_same_unit = follower and units != "unknown" and stated in (None, follower.mm_per_unit)
             if follower and is_same_unit and (followed := follower.follow(scan)):
                 self._follower = follower
                 return followed
-            result = register_sides(
-                SideRequest("moving", scan, units, None).side(self._bundle), self._fixed, self._exclude
-            )
+            result = register_sides(SideRequest("moving", scan, units).side(self._bundle), self._fixed, self._exclude)
             self._follower = Follower(result) if result.trusted else None
             return result

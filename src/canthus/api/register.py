@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from canthus.api.sources import Marks, Model, SideRequest, Source, as_bundle, one_thread
+from canthus.api.sides import SideRequest, as_scan_or_face, states_its_unit
+from canthus.api.sources import Marks, Model, Source, as_bundle, as_marks
 from canthus.detection.face import Face
+from canthus.detection.known_distance import KnownDistance
 from canthus.registration.register import register_sides
 from canthus.registration.result import Registration
-from canthus.system.threads import second_core
+from canthus.registration.side import Side
+from canthus.scan import Scan
+from canthus.system.threads import one_thread, second_core
 from canthus.units import Units
 
 
@@ -20,6 +24,10 @@ def register(
     fixed_units: Units | None = None,
     moving_landmarks: Marks | None = None,
     fixed_landmarks: Marks | None = None,
+    moving_distance: tuple[str, str, float] | None = None,
+    fixed_distance: tuple[str, str, float] | None = None,
+    moving_face: int | None = None,
+    fixed_face: int | None = None,
     exclude: Sequence[str] = (),
     model: Model = None,
 ) -> Registration:
@@ -27,10 +35,14 @@ def register(
 
     Args:
         moving, fixed: Anything that `locate` takes, or a `Face` from it, which is not located again.
-        units: As for `locate`, for both sides.
+        units: As for `locate`, for both sides. If only one side's file states its unit, as a CT does,
+            this is for the other side alone.
         moving_units, fixed_units: The same for one side.
         moving_landmarks, fixed_landmarks: The user's own, for a scan with no face to find: a landmark file, or
             names and positions in the scan's coordinates. The two sides must share three names.
+        moving_distance, fixed_distance: As `known_distance` of `locate`. It is measured between the user's own
+            landmarks if they have those names.
+        moving_face, fixed_face: As `face` of `locate`.
         exclude: Regions to leave out of the fit: "left", "right", "upper", "lower", "nasal_tip:30" for a ball
             of that many millimetres, or "x,y,z:30" for one about a point of the fixed scan.
         model: A bundle, or its folder.
@@ -38,13 +50,40 @@ def register(
     Raises:
         NoFaceError: A side, which the message names, has no face and no landmarks.
     """
-    bundle = as_bundle(model)
+    moving, fixed = as_scan_or_face(moving), as_scan_or_face(fixed)
+    moving_default, fixed_default = _units_of_each(units, moving, fixed)
     requests = (
-        SideRequest.of("moving", moving, moving_units or units, moving_landmarks),
-        SideRequest.of("fixed", fixed, fixed_units or units, fixed_landmarks),
+        SideRequest(
+            "moving",
+            moving,
+            moving_units or moving_default,
+            as_marks(moving_landmarks),
+            KnownDistance(*moving_distance) if moving_distance else None,
+            moving_face,
+        ),
+        SideRequest(
+            "fixed",
+            fixed,
+            fixed_units or fixed_default,
+            as_marks(fixed_landmarks),
+            KnownDistance(*fixed_distance) if fixed_distance else None,
+            fixed_face,
+        ),
     )
+    bundle = as_bundle(model)
+
+    def side_of(request: SideRequest) -> Side:
+        side = request.side(bundle)
+        side.precompute(is_moving=request.role == "moving")
+        return side
+
     with one_thread(), second_core(), ThreadPoolExecutor(2) as pool:
-        moving_side, fixed_side = pool.map(
-            lambda request: request.side(bundle).warmed(is_moving=request.role == "moving"), requests
-        )
+        moving_side, fixed_side = pool.map(side_of, requests)
         return register_sides(moving_side, fixed_side, exclude)
+
+
+def _units_of_each(units: Units, moving: Scan | Face, fixed: Scan | Face) -> tuple[Units, Units]:
+    """A unit that is given for a camera's cloud must not rescale the CT on the other side."""
+    if states_its_unit(moving) == states_its_unit(fixed):
+        return units, units
+    return ("auto", units) if states_its_unit(moving) else (units, "auto")

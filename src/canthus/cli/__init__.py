@@ -5,7 +5,7 @@ import sys
 import typer
 
 from canthus.cli import align, apply, coreg, corrupt, demo, evaluate, locate, register, track, train
-from canthus.cli.terminal import Status, complain
+from canthus.cli.terminal import ExitStatus, complain, hiding_native_messages
 from canthus.errors import CanthusError, NoFaceError, UsageError
 from canthus.system.version import __version__
 
@@ -33,12 +33,15 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _canthus(
+    context: typer.Context,
     version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
     """Find landmarks on a 3D face in any pose, and register scans with a verdict.
 
     Exit status: 0 done, 1 unreadable input, 2 usage, 3 no face, 4 registration not trusted.
     """
+    if context.invoked_subcommand not in ("train", "evaluate"):  # PyTorch's messages are worth seeing
+        context.with_resource(hiding_native_messages())
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -46,5 +49,5 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="canthus")
     except CanthusError as error:
         complain(str(error))
-        statuses = {UsageError: Status.USAGE, NoFaceError: Status.NO_FACE}
-        sys.exit(int(statuses.get(type(error), Status.UNREADABLE)))
+        statuses = {UsageError: ExitStatus.USAGE, NoFaceError: ExitStatus.NO_FACE}
+        sys.exit(int(statuses.get(type(error), ExitStatus.UNREADABLE)))

@@ -1,6 +1,5 @@
 """`canthus align`"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ def align(
     output: Annotated[list[Path] | None, shared.outputs_option(_FORMATS)] = None,
     units: shared.UnitsOption = "auto",
     distance: shared.DistanceOption = None,
-    face: shared.FaceOption = 1,
+    face: shared.FaceOption = None,
     series: shared.SeriesOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
@@ -25,22 +24,25 @@ def align(
 ) -> None:
     """Set a scan upright, in millimetres: origin at the nasion, x to the subject's left, y up, z forward."""
     from canthus.api.options import LocateOptions
-    from canthus.cli.outputs import checked, write
+    from canthus.cli.outputs import check_outputs, write
     from canthus.detection.anatomical import anatomical_from_scan
     from canthus.detection.bundle.loading import load_bundle
+    from canthus.frames import Frame
     from canthus.io import transforms
     from canthus.io.documents import document_text
+    from canthus.io.frame_fields import frame_fields
     from canthus.io.textures import with_texture_baked
+    from canthus.io.transforms.transform import Transform
     from canthus.io.write import SCAN_WRITERS
     from canthus.report.results import face_summary
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
     options = LocateOptions(shared.parse_units(units), "fit", face, known_distance, series, camera, depth_scale)
-    formats = checked(output, (*SCAN_WRITERS, ".json", *transforms.TRANSFORM_WRITERS), options.files_of(scan))
+    formats = check_outputs(output, (*SCAN_WRITERS, ".json", *transforms.TRANSFORM_WRITERS), options.files_of(scan))
     with working("Locating"):
         found = options.locate(options.read(scan), load_bundle(model))
-    source, anatomical = transforms.Frame(found.mm_per_unit, found.scan.space), transforms.Frame(1.0)
-    transform = transforms.Transform(anatomical_from_scan(found), source, anatomical)
+    source, anatomical = found.frame, Frame(1.0)
+    transform = Transform(anatomical_from_scan(found), source, anatomical)
 
     def contents(suffix: str) -> bytes:
         if suffix in SCAN_WRITERS:
@@ -48,7 +50,7 @@ def align(
         if suffix in transforms.TRANSFORM_WRITERS:
             return transforms.TRANSFORM_WRITERS[suffix](transform).encode()
         fields = {"weights_sha256": found.bundle.sha256, "matrix": transform.fixed_from_moving.tolist()}
-        ends = {"moving": asdict(source), "fixed": asdict(anatomical), "notes": found.notes}
+        ends = {"moving": frame_fields(source), "fixed": frame_fields(anatomical), "notes": found.notes}
         return document_text(transforms.KIND, fields | ends).encode()
 
     say_table([[f"{value:.6f}" for value in row] for row in transform.fixed_from_moving], right=range(4))

@@ -7,9 +7,9 @@ import typer
 
 from canthus.cli import options as shared
 from canthus.cli.register import say_verdict
-from canthus.cli.terminal import Status, say_table, working
+from canthus.cli.terminal import ExitStatus, say_table, working
 from canthus.errors import UsageError
-from canthus.system.extras import needing
+from canthus.system.extras import require_extra
 
 _FIDUCIAL_ENDINGS = ("-fid.fif", "_fid.fif", "-fiducials.fif")
 
@@ -26,12 +26,12 @@ def coreg(
 
     from canthus.api import meg
     from canthus.api.locate import locate
-    from canthus.cli.outputs import checked, withhold, write
+    from canthus.cli.outputs import check_outputs, withhold, write
 
-    with needing("meg", "canthus coreg"):
+    with require_extra("meg", "canthus coreg"):
         from canthus.io.fif import trans_bytes
 
-    files = checked(output, (".fif",), [recording, head])
+    files = check_outputs(output, (".fif",), [recording, head])
     if odd := [file for file in files if not file.name.endswith(("-trans.fif", "_trans.fif", *_FIDUCIAL_ENDINGS))]:
         raise UsageError(f"{odd[0]}: the name should end in -trans.fif or -fid.fif, as MNE expects")
     with working("Co-registering"):
@@ -55,4 +55,4 @@ def coreg(
             withhold(file)
     write(contents)
     if fit.reasons:
-        raise typer.Exit(Status.NOT_TRUSTED)
+        raise typer.Exit(ExitStatus.NOT_TRUSTED)

@@ -29,7 +29,7 @@ def corrupt(
 ) -> None:
     """Remove part of a scan in one of the paper's patterns. What is left stays in the scan's own coordinates."""
     from canthus.api.options import LocateOptions
-    from canthus.cli.outputs import checked, write
+    from canthus.cli.outputs import check_outputs, write
     from canthus.datasets.corrupt_scan import corrupt_scan
     from canthus.datasets.corruptions import pattern_named
     from canthus.detection.bundle.loading import load_bundle
@@ -42,7 +42,7 @@ def corrupt(
         intrinsics=shared.parse_intrinsics(intrinsics),
         depth_scale_mm=depth_scale_mm,
     )
-    formats = checked(output, SCAN_WRITERS, options.files_of(source))
+    formats = check_outputs(output, SCAN_WRITERS, options.files_of(source))
     needs_face = pattern_named(pattern).needs_face or face_only
     scan = options.read(source)
     face = options.locate(scan, load_bundle(model)) if needs_face else None

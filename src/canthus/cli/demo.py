@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from canthus.cli.register import say_registration
-from canthus.cli.terminal import Status, say, working
+from canthus.cli.terminal import ExitStatus, say, working
 from canthus.errors import OutputError, one_line
 
 _MARK = b"comment canthus demo"
@@ -52,4 +52,4 @@ def demo(
     ):
         say(f"  canthus {shlex.join(map(str, words))}")
     if not result.trusted:
-        raise typer.Exit(Status.NOT_TRUSTED)
+        raise typer.Exit(ExitStatus.NOT_TRUSTED)

@@ -9,7 +9,7 @@ import typer
 from canthus.cli import data as sources
 from canthus.cli.terminal import progress, say
 from canthus.errors import UsageError
-from canthus.system.extras import needing
+from canthus.system.extras import require_extra
 
 _PRESET = "quick (a smoke test), cpu, paper (for a GPU), or a .toml file of your own."
 _CACHE = "For networks and predictions. By default, DIR/cache."
@@ -30,7 +30,7 @@ def evaluate(
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="By default, one for each core.")] = None,
 ) -> None:
     """Reproduce the paper's study: train its networks, and write its tables and figures. Run it again to resume."""
-    with needing("evaluate", "canthus evaluate"):
+    with require_extra("evaluate", "canthus evaluate"):
         from joblib import cpu_count
         from msgspec.structs import replace
 
@@ -40,7 +40,7 @@ def evaluate(
         from canthus.study.settings import read_preset
         from canthus.study.study import Study
         from canthus.study.workers import Workers
-        from canthus.training.loop.team import gathered
+        from canthus.training.loop.team import join_team
 
     data, cache, jobs = (
         sources.Data(heads, facescape, scans, vertices, splits),
@@ -58,7 +58,7 @@ def evaluate(
         corpus = GeneratedCorpus(data.head_models()[0], sizes.people, sizes.expressions, settings.seed)
     else:
         corpus = data.labelled_scans(settings.seed, needs_five=True, jobs=jobs)
-    with gathered(device) as team:
+    with join_team(device) as team:
         study = Study(settings, corpus, cache, Workers(jobs, partial(progress, shown=team.leads)))
         results = open_results(study, output) if team.leads else None
         train_networks(study, experiments, team)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.terminal import Status, complain, progress, say, say_table, working
-from canthus.errors import InputError, NoFaceError, UsageError
+from canthus.cli.terminal import ExitStatus, complain, progress, say, say_table, working
+from canthus.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from canthus.api.options import LocateOptions
@@ -30,7 +30,7 @@ def locate(
     method: Annotated[
         Literal["fit", "paper"], typer.Option(help="'paper' gives the fused experts' five alone.")
     ] = "fit",
-    face: shared.FaceOption = 1,
+    face: shared.FaceOption = None,
     series: shared.SeriesOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
@@ -44,14 +44,16 @@ def locate(
 ) -> None:
     """Find the landmarks of one scan, or of many."""
     from canthus.api.options import LocateOptions
-    from canthus.batch.discover import discover, is_one_dicom_study
+    from canthus.cli.outputs import name_passed_over
+    from canthus.io.folders import find_scans, is_one_dicom_study
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
     options = LocateOptions(
         shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device
     )
-    found = discover(scans, camera is not None)
-    if not found:
+    listing = find_scans(scans, has_intrinsics=camera is not None)
+    name_passed_over(listing)
+    if not (found := listing.scans):
         raise InputError(f"{scans[0]}: holds no scans")
     if len(scans) == 1 and results is None and (found == scans or is_one_dicom_study(found)):
         _locate_one(scans[0], output, options, tps_inferred)
@@ -60,28 +62,17 @@ def locate(
 
 
 def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, tps_inferred: bool) -> None:
-    from canthus.cli.outputs import REPORTS, checked, write
+    from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, write
     from canthus.detection.bundle.loading import load_bundle
     from canthus.io.landmarks import SUFFIXES
-    from canthus.report.reports import no_face_report
     from canthus.report.results import face_summary, landmark_rows
 
-    formats = checked(output, (*SUFFIXES, ".fif", ".ply", *REPORTS), options.files_of(path))
-    with working("Locating"):
+    formats = check_outputs(output, (*SUFFIXES, ".fif", ".ply", *REPORTS), [path, *options.files_of(path)])
+    with reporting_no_face(formats, str(path)), working("Reading"):
         bundle, scan = load_bundle(options.model, options.device), options.read(path)
-    try:
-        with working("Locating"):
-            face = options.locate(scan, bundle)
-            contents = {file: _face_bytes(face, suffix, tps_inferred) for file, suffix in formats.items()}
-    except NoFaceError as error:
-        write(
-            {
-                file: no_face_report(scan, error).as_bytes(suffix)
-                for file, suffix in formats.items()
-                if suffix in REPORTS
-            }
-        )
-        raise
+    with reporting_no_face(formats, str(path), scan), working("Locating"):
+        face = options.locate(scan, bundle)
+        contents = {file: _face_bytes(face, suffix, tps_inferred) for file, suffix in formats.items()}
     say_table(landmark_rows(face), right=(1, 2, 3, 5), has_header=True)
     say(face_summary(face))
     for note in face.notes:
@@ -116,11 +107,11 @@ def _locate_many(
 ) -> None:
     from canthus.batch.run import locate_many
     from canthus.batch.tables import SUFFIXES, batch_bytes, doubtful_first
-    from canthus.cli.outputs import checked, write
+    from canthus.cli.outputs import check_outputs, write
 
     if options.known_distance and len(scans) > 1:
         raise UsageError("a known distance belongs to one person; locate such scans one at a time")
-    formats = checked(output, SUFFIXES, (file for scan in scans for file in options.files_of(scan)))
+    formats = check_outputs(output, SUFFIXES, (file for scan in scans for file in (scan, *options.files_of(scan))))
     if results is None and output:
         results = output[0].with_name(f"{output[0].stem}-scans")
     with TemporaryDirectory() as scratch, progress("Locating", len(scans)) as advance:
@@ -129,6 +120,9 @@ def _locate_many(
         (e.scan, e.status, f"{e.outer_canthal_mm:.1f}" if e.outer_canthal_mm else "") for e in doubtful_first(entries)
     ]
     say_table([("scan", "status", "outer_canthal_mm"), *rows], right=(2,), has_header=True)
+    for entry in entries:
+        if entry.is_flagged or entry.status == "check":
+            say(f"{entry.scan}: {' '.join(entry.notes)}", "yellow")
     write({file: batch_bytes(entries, suffix, tps_inferred) for file, suffix in formats.items()})
     if results:
         say(f"Each scan's landmarks are in {results}. Correct a .mrk.json there in 3D Slicer, and run this again.")
@@ -136,4 +130,6 @@ def _locate_many(
     for entry in failures:
         complain(entry.notes[0])
     if failures:
-        raise typer.Exit(Status.UNREADABLE if any(e.status == "unreadable" for e in failures) else Status.NO_FACE)
+        raise typer.Exit(
+            ExitStatus.UNREADABLE if any(e.status == "unreadable" for e in failures) else ExitStatus.NO_FACE
+        )

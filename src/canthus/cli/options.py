@@ -10,11 +10,14 @@ from canthus.units import Units, stated_mm_per_unit
 
 UNITS_HELP = "mm, cm, m, in, or millimetres per unit. 'auto' tells from the face's size; 'unknown' estimates a scale."
 DISTANCE_HELP = "Fix an unscaled scan's scale by a measured distance."
-_REGIONS = "Leave a region out of the fit; may repeat: left, right, upper, lower, LANDMARK:MM or X,Y,Z:MM."
+_REGIONS = (
+    "Leave a region out of the fit; may repeat: left, right, upper, lower, LANDMARK:MM or X,Y,Z:MM, "
+    "where X,Y,Z is in FIXED's own coordinates and units."
+)
 
 UnitsOption = Annotated[str, typer.Option("--units", metavar="UNIT", help=UNITS_HELP)]
 DistanceOption = Annotated[str | None, typer.Option("--distance", metavar="LANDMARK,LANDMARK,MM", help=DISTANCE_HELP)]
-FaceOption = Annotated[int, typer.Option("--face", min=1, help="Which of several faces, the clearest being 1.")]
+FaceOption = Annotated[int | None, typer.Option("--face", min=1, help="Which of several faces, the clearest being 1.")]
 SeriesOption = Annotated[int | None, typer.Option("--series", min=1, help="Which series of a DICOM folder.")]
 IntrinsicsOption = Annotated[
     str | None, typer.Option("--intrinsics", metavar="FILE|FX,FY,CX,CY", help="A depth image's camera.")

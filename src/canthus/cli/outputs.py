@@ -1,18 +1,21 @@
 """Check the files that a command is asked to write, before any work is done."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from canthus.cli.terminal import complain, say
-from canthus.errors import OutputError, UsageError
-from canthus.io.read import suffix_of
-from canthus.report.picture import is_our_picture
+from canthus.errors import NoFaceError, OutputError, UsageError
+from canthus.io.folders import Listing
+from canthus.io.formats import suffix_of
+from canthus.io.own_files import is_our_picture
+from canthus.scan import Scan
 from canthus.system.files import write_all
 
 REPORTS = (".html", ".png")
 
 
-def checked(
+def check_outputs(
     outputs: Sequence[Path] | None, suffixes: Collection[str], inputs: Iterable[Path | None]
 ) -> dict[Path, str]:
     """Each output with its format. None may replace an input, under any name or link."""
@@ -40,7 +43,7 @@ def checked(
 
 def withhold(path: Path) -> None:
     """Say that an untrusted registration's file was not written, and warn if an old one could be taken for it."""
-    stale = "; the file there is from an earlier run" * path.exists()
+    stale = "; the file there is from an earlier run" if path.exists() else ""
     complain(f"{path}: not written, as the registration is not trusted (--force overrides){stale}")
 
 
@@ -48,3 +51,25 @@ def write(contents: dict[Path, bytes]) -> None:
     write_all(contents)
     for path in contents:
         say(f"Wrote {path}")
+
+
+@contextmanager
+def reporting_no_face(formats: Mapping[Path, str], name: str, scan: Scan | None = None) -> Iterator[None]:
+    """If the block finds no face, write the reports that were asked for before the error goes on."""
+    try:
+        yield
+    except NoFaceError as error:
+        write_no_face_reports(formats, name, scan, error)
+        raise
+
+
+def write_no_face_reports(formats: Mapping[Path, str], name: str, scan: Scan | None, error: NoFaceError) -> None:
+    from canthus.report.reports import no_face_report  # slow to load
+
+    reports = {file: suffix for file, suffix in formats.items() if suffix in REPORTS}
+    write({file: no_face_report(name, scan, error).as_bytes(suffix) for file, suffix in reports.items()})
+
+
+def name_passed_over(listing: Listing) -> None:
+    for path, reason in listing.passed_over.items():
+        complain(f"{path}: passed over, as {reason}")

@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.terminal import Status, say, say_table, working
+from canthus.cli.terminal import ExitStatus, say, say_table, working
 from canthus.errors import NoFaceError
 
 if TYPE_CHECKING:
-    from canthus.api.options import LocateOptions
     from canthus.detection.bundle.loading import Bundle
-    from canthus.detection.face import Face
     from canthus.registration.result import Registration
-    from canthus.scan import Scan
 
 _FORMATS = ".json .txt .tfm for the transform, .ply .obj .stl .vtk .glb .npy .xyz .csv for the moved scan, .html .png."
 
+_TARGET = "Bound the error at this point, given in FIXED's own coordinates and units; may repeat."
 _SideDistance = Annotated[str | None, typer.Option(metavar="LANDMARK,LANDMARK,MM", help=shared.DISTANCE_HELP)]
 _SideFace = Annotated[int | None, typer.Option(min=1, help="Which of several faces on this side.")]
 _SideSeries = Annotated[int | None, typer.Option(min=1, help="As --series, for this side.")]
@@ -31,9 +29,7 @@ def register(
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan to put it on.")],
     output: Annotated[list[Path] | None, shared.outputs_option(_FORMATS)] = None,
     exclude: shared.ExcludeOption = None,
-    target: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y,Z", help="Bound the error at this point of FIXED; may repeat.")
-    ] = None,
+    target: Annotated[list[str] | None, typer.Option(metavar="X,Y,Z", help=_TARGET)] = None,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
     moving_units: shared.SideUnitsOption = None,
@@ -55,51 +51,38 @@ def register(
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
     from canthus.api.options import LocateOptions
     from canthus.api.register import register as register_scans
-    from canthus.cli.outputs import REPORTS, checked, withhold, write
+    from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, withhold, write, write_no_face_reports
     from canthus.detection.bundle.loading import load_bundle
     from canthus.io.write import SCAN_WRITERS
-    from canthus.report.reports import no_face_report
 
     both = LocateOptions(intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale)
-    moving_options, fixed_options = (
-        replace(
-            both,
-            units=shared.parse_units(unit or units),
-            known_distance=shared.parse_distance(distance),
-            series=number or series,
-        )
-        for unit, distance, number in (
-            (moving_units, moving_distance, moving_series),
-            (fixed_units, fixed_distance, fixed_series),
-        )
-    )
     targets = [shared.parse_numbers(text, "X,Y,Z") for text in target or ()]
-    inputs = [*both.files_of(moving), *both.files_of(fixed), moving_landmarks, fixed_landmarks]
-    formats = checked(output, (".json", ".txt", ".tfm", *SCAN_WRITERS, *REPORTS), inputs)
-    bundle = load_bundle(model, device)
-    with working("Reading"):
-        scans = {"moving": moving_options.read(moving), "fixed": fixed_options.read(fixed)}
+    inputs = [moving, fixed, *both.files_of(moving), *both.files_of(fixed), moving_landmarks, fixed_landmarks]
+    formats = check_outputs(output, (".json", ".txt", ".tfm", *SCAN_WRITERS, *REPORTS), inputs)
+    bundle, scans = load_bundle(model, device), {}
+    for role, path, number in (("moving", moving, moving_series), ("fixed", fixed, fixed_series)):
+        with reporting_no_face(formats, str(path)), working("Reading"):
+            scans[role] = replace(both, series=number or series).read(path)
     try:
         with working("Registering"):
             result = register_scans(
-                _chosen("moving", scans["moving"], moving_options, moving_face, bundle),
-                _chosen("fixed", scans["fixed"], fixed_options, fixed_face, bundle),
-                moving_units=moving_options.units,
-                fixed_units=fixed_options.units,
+                scans["moving"],
+                scans["fixed"],
+                shared.parse_units(units),
+                moving_units=shared.parse_units(moving_units) if moving_units else None,
+                fixed_units=shared.parse_units(fixed_units) if fixed_units else None,
                 moving_landmarks=moving_landmarks,
                 fixed_landmarks=fixed_landmarks,
+                moving_distance=shared.parse_distance(moving_distance),
+                fixed_distance=shared.parse_distance(fixed_distance),
+                moving_face=moving_face,
+                fixed_face=fixed_face,
                 exclude=exclude or (),
                 model=bundle,
             )
     except NoFaceError as error:
         faceless = scans[error.side or "moving"]
-        write(
-            {
-                file: no_face_report(faceless, error).as_bytes(suffix)
-                for file, suffix in formats.items()
-                if suffix in REPORTS
-            }
-        )
+        write_no_face_reports(formats, faceless.name, faceless, error)
         raise
     allowed = {
         file: suffix for file, suffix in formats.items() if result.trusted or force or suffix in (".json", *REPORTS)
@@ -110,17 +93,7 @@ def register(
     for file in formats.keys() - allowed:
         withhold(file)
     if not result.trusted:
-        raise typer.Exit(Status.NOT_TRUSTED)
-
-
-def _chosen(side: str, scan: Scan, options: LocateOptions, face: int | None, bundle: Bundle) -> Scan | Face:
-    """Locate a side here only if it has options that `canthus.register` does not take."""
-    if face is None and options.known_distance is None:
-        return scan
-    try:
-        return replace(options, face=face or 1).locate(scan, bundle)
-    except NoFaceError as error:
-        raise error.on_side(side) from None
+        raise typer.Exit(ExitStatus.NOT_TRUSTED)
 
 
 def say_verdict(reasons: list[str]) -> None:
@@ -134,7 +107,7 @@ def say_registration(result: Registration, targets: list[tuple[float, ...]]) -> 
 
     say_table([[f"{value:.6f}" for value in row] for row in result.matrix], right=range(4))
     bounds = [(f"95 % error bound at {target}", f"{result.error_bound95_mm(target):.2f} mm") for target in targets]
-    say_table(registration_figures(result) + bounds * result.trusted)
+    say_table(registration_figures(result) + (bounds if result.trusted else []))
     say_verdict(result.reasons)
 
 

@@ -1,15 +1,18 @@
 """What the user sees. File names are printed as plain text, never as markup or control codes."""
 
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from enum import IntEnum
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     UNREADABLE = 1
     USAGE = 2
     NO_FACE = 3
@@ -69,3 +72,25 @@ def progress(description: str, total: int, *, shown: bool = True) -> Iterator[Ca
                 console.print(f"{description} {done}/{total} {remark}".rstrip())
 
         yield advance
+
+
+@contextmanager
+def hiding_native_messages() -> Iterator[None]:
+    """ITK and its codecs print their own complaints before we name the cause. Python's error stream is kept.
+
+    This changes the whole process, so only the command may do it.
+    """
+    if (stream := sys.__stderr__) is None or sys.stderr is not stream:  # someone else has taken the stream
+        yield
+        return
+    stream.flush()
+    with (
+        os.fdopen(os.dup(2), "w", 1, stream.encoding, "backslashreplace") as kept,
+        Path(os.devnull).open("wb") as nowhere,
+        redirect_stderr(kept),
+    ):
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)

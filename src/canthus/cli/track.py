@@ -1,5 +1,6 @@
 """`canthus track`"""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.terminal import Status, progress, say, working
+from canthus.cli.terminal import ExitStatus, progress, say, working
 from canthus.errors import CanthusError, InputError
 
 
@@ -34,9 +35,9 @@ def track(
     """Register every frame in a folder to FIXED, each starting from the last."""
     from canthus.api.options import LocateOptions
     from canthus.api.reference import Reference
-    from canthus.batch.discover import discover
-    from canthus.cli.outputs import checked, write
+    from canthus.cli.outputs import check_outputs, name_passed_over, write
     from canthus.detection.bundle.loading import load_bundle
+    from canthus.io.folders import find_scans
     from canthus.report.frames import FrameRow, frames_bytes
 
     options = LocateOptions(
@@ -45,15 +46,21 @@ def track(
         intrinsics=shared.parse_intrinsics(intrinsics),
         depth_scale_mm=depth_scale,
     )
-    paths = [path for path in discover([frames], intrinsics is not None) if path.resolve() != fixed.resolve()]
+    listing = find_scans([frames], has_intrinsics=intrinsics is not None)
+    name_passed_over(listing)
+    paths = [path for path in listing.scans if os.path.realpath(path) != os.path.realpath(fixed)]
     if not (frames.is_dir() and paths):
         raise InputError(f"{frames}: is not a folder with frames in it; depth images need intrinsics")
-    formats = checked(
-        output, (".csv", ".json"), [fixed_landmarks, *(f for path in (fixed, *paths) for f in options.files_of(path))]
+    formats = check_outputs(
+        output,
+        (".csv", ".json"),
+        [fixed, fixed_landmarks, *(f for path in (fixed, *paths) for f in options.files_of(path))],
     )
     with working("Preparing"):
-        bundle, unit = load_bundle(model, device), shared.parse_units(fixed_units or units)
-        reference = Reference(options.read(fixed), unit, landmarks=fixed_landmarks, exclude=exclude or (), model=bundle)
+        bundle, image = load_bundle(model, device), options.read(fixed)
+        # The frames' unit must not rescale a file that states its own, such as a CT.
+        unit = shared.parse_units(fixed_units or ("auto" if image.mm_per_unit else units))
+        reference = Reference(image, unit, landmarks=fixed_landmarks, exclude=exclude or (), model=bundle)
     rows = []
     with progress("Registering", len(paths)) as advance:
         for path in sorted(paths, key=_frame_order):
@@ -69,4 +76,4 @@ def track(
         say(f"First not trusted: {doubtful[0].frame}: {doubtful[0].reasons[0]}", "yellow")
     write({file: frames_bytes(rows, suffix, bundle.sha256) for file, suffix in formats.items()})
     if doubtful:
-        raise typer.Exit(Status.NOT_TRUSTED)
+        raise typer.Exit(ExitStatus.NOT_TRUSTED)

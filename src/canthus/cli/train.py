@@ -12,7 +12,7 @@ import typer
 from canthus.cli import data as sources
 from canthus.cli.terminal import progress, say, say_table, working
 from canthus.errors import UsageError
-from canthus.system.extras import needing
+from canthus.system.extras import require_extra
 from canthus.system.files import make_folder
 
 if TYPE_CHECKING:
@@ -36,11 +36,11 @@ def train(
     only: Annotated[Literal["finder", "clean", "occlusion"] | None, typer.Option(help=_ONLY)] = None,
 ) -> None:
     """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
-    with needing("train", "canthus train"):
+    with require_extra("train", "canthus train"):
         from canthus.detection.bundle.loading import SHIPPED_BUNDLE
         from canthus.training.bundle.run import Run
         from canthus.training.fine_tuning.run import FineTuning
-        from canthus.training.loop.team import gathered
+        from canthus.training.loop.team import join_team
         from canthus.training.recipe import STANDARD_RECIPE, FineTuningRecipe, Recipe, read_settings
 
     data = sources.Data(heads, facescape, scans, vertices, splits)
@@ -52,7 +52,7 @@ def train(
     # File names alone: the bundle is shared, and the trainer's folders are nobody's business.
     source = [f"--heads={path.name}" for path in heads or ()] or ["--facescape=DIR" if facescape else "--scans=DIR"]
     words = ["canthus", "train", *([recipe.name] if recipe else []), *source, f"--device={device}", "-o", output.name]
-    with gathered(device) as team:
+    with join_team(device) as team:
         if heads:
             run = Run(read_settings(recipe or STANDARD_RECIPE, Recipe), data.head_models(), output, team)
             _from_nothing(run, only, shlex.join(words))

@@ -7,6 +7,7 @@ import numpy as np
 from canthus.datasets.corruptions import corrupt, pattern_named
 from canthus.detection.face import Face
 from canthus.geometry.arrays import Floats
+from canthus.geometry.mesh import triangles_among
 from canthus.geometry.rigid import lengths, move, scaling
 from canthus.landmarks import FIVE, upright_from_five
 from canthus.scan import Scan
@@ -27,7 +28,7 @@ def corrupt_scan(
         upright_from_scan = upright_from_five(five * face.mm_per_unit) @ scaling(face.mm_per_unit)
     usable = np.flatnonzero(np.isfinite(scan.points).all(axis=1))
     if face and face_only:
-        radius_mm = FACE_RADIUS_MM * face.detection.fit.size
+        radius_mm = FACE_RADIUS_MM * face.size
         usable = usable[lengths(move(upright_from_scan, scan.points[usable])) < radius_mm]
     upright_mm, five_mm = (move(upright_from_scan, points) for points in (scan.points[usable], five))
     result = corrupt(upright_mm, five_mm, pattern, share, np.random.default_rng(seed))
@@ -36,7 +37,7 @@ def corrupt_scan(
     points = move(np.linalg.inv(upright_from_scan), result.points_mm) if is_distorted else scan.points[kept]
     triangles = scan.triangles
     if triangles is not None:
-        triangles = np.searchsorted(kept, triangles[np.isin(triangles, kept).all(axis=1)])
+        triangles = triangles_among(triangles, np.isin(np.arange(len(scan.points)), kept))
         triangles = triangles if len(triangles) else None
     colours = None if scan.colours is None else scan.colours[kept]
     return replace(scan, points=points, triangles=triangles, colours=colours), len(usable)

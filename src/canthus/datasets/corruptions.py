@@ -13,6 +13,7 @@ from numpy.random import Generator
 from canthus.errors import UsageError
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, normalised
+from canthus.geometry.sampling import ball_order
 from canthus.synthetic.fields import smooth_noise
 
 Order = Callable[[Floats, Floats, Generator], Floats]
@@ -32,7 +33,7 @@ class Corrupted(NamedTuple):
 
 
 def _ball(points_mm: Floats, _: Floats, rng: Generator) -> Floats:
-    return lengths(points_mm - rng.choice(points_mm))
+    return ball_order(points_mm, rng.choice(len(points_mm)))
 
 
 def _ragged_patch(points_mm: Floats, _: Floats, rng: Generator) -> Floats:

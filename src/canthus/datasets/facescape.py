@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from canthus.datasets.corpus import Split
-from canthus.datasets.labelled import Entry
+from canthus.datasets.labelled import LabelledFile
 from canthus.datasets.scan_corpus import ScanCorpus, read_corpus
 from canthus.datasets.splits import splits_of
 from canthus.detection.bundle.loading import load_bundle
@@ -17,7 +17,7 @@ from canthus.geometry.rigid import lengths
 from canthus.io.failures import reading
 from canthus.io.landmarks.naming import plain_name
 from canthus.io.read import read
-from canthus.io.table import read_pairs
+from canthus.io.tables.pairs import read_pairs
 from canthus.landmarks import FIVE
 
 TOOLKIT_FILE = "landmark_indices.npz"
@@ -91,7 +91,7 @@ def read_facescape(
         neutrals = [paths[0] for subject, paths in meshes.items() if splits[subject] is Split.TRAIN]
         vertices = _vertices_by_model(neutrals[:_FACES_CONSULTED]) | vertices
         description += f", with model-labelled vertices ({', '.join(f'{name} {vertices[name]}' for name in absent)})"
-    entries = [Entry(subject, path, vertices) for subject, paths in meshes.items() for path in paths]
+    entries = [LabelledFile(subject, path, vertices) for subject, paths in meshes.items() for path in paths]
     corpus = read_corpus(description, entries, splits, needs_five=True, jobs=jobs)
     _refuse_other_topology({scan.entry.scan: scan.vertex_count for scans in corpus.scans.values() for scan in scans})
     return corpus

@@ -5,12 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 from unicodedata import normalize
 
-from canthus.datasets.labelled import Entry
+from canthus.datasets.labelled import LabelledFile
 from canthus.datasets.scan_corpus import ScanCorpus, read_corpus
 from canthus.datasets.splits import SPLIT_NAMES, SPLITS_FILE, splits_of, stated_splits
 from canthus.errors import InputError
 from canthus.io import landmarks as marks
-from canthus.io.read import FORMATS, suffix_of
+from canthus.io.formats import FORMATS, suffix_of
 
 # Beside a scan, these are far more often its texture, notes or landmarks, or one slice of many.
 _SCAN_SUFFIXES = FORMATS.keys() - {".png", ".tif", ".tiff", ".txt", ".csv", ".tsv", ".dcm", ".ima"}
@@ -58,5 +58,5 @@ def read_folder(folder: Path, splits_file: Path | None, seed: int, needs_five: b
         splits = stated_splits(folder, zip(subjects, (place[0] for place in places), strict=True), subjects)
     else:
         splits = splits_of(folder, set(subjects), splits_file, seed)
-    entries = list(map(Entry, subjects, pairs, pairs.values()))
+    entries = list(map(LabelledFile, subjects, pairs, pairs.values()))
     return read_corpus("the user's own scans and landmarks", entries, splits, needs_five, jobs)

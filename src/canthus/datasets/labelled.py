@@ -9,16 +9,17 @@ import numpy as np
 
 from canthus.datasets.protocol import whole_face
 from canthus.detection.bundle.loading import load_bundle
+from canthus.detection.landmark_scale import unit_by_landmarks
 from canthus.detection.locate import locate_in
 from canthus.detection.prepare import prepare
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import invert, lengths, move, procrustes, scaling
+from canthus.geometry.mesh import triangles_among
+from canthus.geometry.rigid import lengths, move, procrustes, scaling
 from canthus.io.landmarks import read_landmarks
 from canthus.io.read import read
 from canthus.landmarks import FIVE, Landmark, LandmarkSet, upright_from_five
-from canthus.registration.side import unit_by_landmarks
 from canthus.scan import Scan
 from canthus.synthetic.scanned import ScannedFace
 
@@ -29,7 +30,7 @@ _FEWEST_FACE_POINTS = 2000
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelledFile:
     subject: str
     scan: Path
     labels: Path | Mapping[str, int]
@@ -40,7 +41,7 @@ class Entry:
 class LabelledScan:
     """All that is known of a scan without reading it again. Positions are in its upright frame."""
 
-    entry: Entry
+    entry: LabelledFile
     upright_from_scan: Floats
     five_mm: Floats
     """The user's where they gave them, and otherwise the shipped bundle's."""
@@ -51,16 +52,16 @@ class LabelledScan:
 
     def face(self, scan: Scan | None = None) -> ScannedFace:
         prepared = prepare(scan or read(self.entry.scan))
-        points_mm = move(self.upright_from_scan @ invert(prepared.principal_from_scan), prepared.points)
+        points_mm = prepared.points_in(self.upright_from_scan)
         is_near, triangles = lengths(points_mm) < _REACH_MM, prepared.triangles
         if triangles is not None:
-            triangles = (np.cumsum(is_near) - 1)[triangles[is_near[triangles].all(axis=1)]].astype(np.int32)
+            triangles = triangles_among(triangles, is_near).astype(np.int32)
         return ScannedFace(points_mm[is_near].astype(np.float32), triangles, self.five_mm)
 
 
-def _marks(entry: Entry, scan: Scan) -> LandmarkSet:
+def _marks(entry: LabelledFile, scan: Scan) -> LandmarkSet:
     if isinstance(entry.labels, Path):
-        return read_landmarks(entry.labels).in_space(scan.space)
+        return read_landmarks(entry.labels).on(scan.frame())
     if max(entry.labels.values()) >= len(scan.points):
         raise InputError(f"{entry.scan}: has {len(scan.points)} vertices, so no number {max(entry.labels.values())}")
     return LandmarkSet({name: Landmark(scan.points[vertex], True) for name, vertex in entry.labels.items()})
@@ -77,7 +78,7 @@ def _five_and_unit(scan: Scan, marks: LandmarkSet, needs_five: bool) -> tuple[Fl
         found, mm_per_unit = {}, unit
     else:
         raise InputError(f"{scan.name}: its landmarks are not the size of a face in mm, cm, m or inches")
-    known = found | marks.in_units_of(mm_per_unit).landmarks
+    known = found | marks.on(scan.frame(mm_per_unit)).landmarks
     return np.array([known[name].position for name in FIVE]), mm_per_unit
 
 
@@ -98,12 +99,12 @@ def _check(labelled: LabelledScan, face: ScannedFace) -> None:
         raise InputError(f"{name}: its landmarks do not lie on it; check their units, and RAS against LPS")
 
 
-def read_labelled(entry: Entry, needs_five: bool) -> LabelledScan:
+def read_labelled(entry: LabelledFile, needs_five: bool) -> LabelledScan:
     scan = read(entry.scan)
     marks = _marks(entry, scan)
     five, mm_per_unit = _five_and_unit(scan, marks, needs_five)
     upright_from_scan = upright_from_five(five * mm_per_unit) @ scaling(mm_per_unit)
-    labels = marks.in_units_of(mm_per_unit).moved(upright_from_scan).landmarks
+    labels = marks.on(scan.frame(mm_per_unit)).moved(upright_from_scan).landmarks
     surface = scan.points.tobytes() + (b"" if scan.triangles is None else scan.triangles.tobytes())
     labelled = LabelledScan(
         entry,

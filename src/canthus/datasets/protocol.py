@@ -18,7 +18,7 @@ VISIBLE_WITHIN = 0.09  # in normalised units
 _POSE_JITTER = np.array([*np.radians([3.5, 3.5, 3.0]), 2.5, 2.5, 2.5])  # the finder's error, in radians and mm
 
 
-class View(NamedTuple):
+class PosedView(NamedTuple):
     """What a method is shown of a face, and the truth, both nearly upright."""
 
     points_mm: Floats
@@ -47,11 +47,11 @@ def face_with_loss(sitter: Sitter, rng: Generator, loss: float) -> Surface:
     return spherical_hole(whole_face(sitter, rng), rng, loss)
 
 
-def posed_view(sitter: Sitter, rng: Generator, points: int) -> View:
+def posed_view(sitter: Sitter, rng: Generator, points: int) -> PosedView:
     """The whole face, nearly upright. The pose is drawn first, so that it is the same at every density."""
     pose = nearly_upright(sitter, rng)
-    return View(move(pose, whole_face(sitter, rng, points).points), move(pose, sitter.five))
+    return PosedView(move(pose, whole_face(sitter, rng, points).points), move(pose, sitter.five))
 
 
-def corrupted(view: View, pattern: str, share: float, rng: Generator) -> View:
-    return View(corrupt(*view, pattern, share, rng).points_mm, view.five_mm)
+def corrupted(view: PosedView, pattern: str, share: float, rng: Generator) -> PosedView:
+    return PosedView(corrupt(*view, pattern, share, rng).points_mm, view.five_mm)

@@ -9,7 +9,7 @@ import msgspec
 from joblib import delayed
 
 from canthus.datasets.corpus import Split
-from canthus.datasets.labelled import Entry, LabelledScan, read_labelled
+from canthus.datasets.labelled import LabelledFile, LabelledScan, read_labelled
 from canthus.errors import InputError
 from canthus.synthetic.scanned import ScannedFace
 from canthus.system.workers import parallel
@@ -44,12 +44,12 @@ class ScanCorpus:
 
 
 def read_corpus(
-    description: str, entries: Sequence[Entry], splits: Mapping[str, Split | None], needs_five: bool, jobs: int
+    description: str, entries: Sequence[LabelledFile], splits: Mapping[str, Split | None], needs_five: bool, jobs: int
 ) -> ScanCorpus:
     """Read every scan once, so that a bad one stops the run now and not hours into it."""
     used = [entry for entry in entries if splits[entry.subject]]
     scans: list[LabelledScan] = parallel(jobs)(delayed(read_labelled)(entry, needs_five) for entry in used)
-    first_with: dict[str, Entry] = {}
+    first_with: dict[str, LabelledFile] = {}
     for scan in scans:
         twin = first_with.setdefault(scan.surface_sha256, scan.entry)
         if splits[twin.subject] != splits[scan.entry.subject]:

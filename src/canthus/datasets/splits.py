@@ -6,7 +6,7 @@ from pathlib import Path
 from canthus.datasets.corpus import Split, split_subjects
 from canthus.errors import InputError
 from canthus.io.failures import reading
-from canthus.io.table import read_pairs
+from canthus.io.tables.pairs import read_pairs
 
 SPLITS_FILE = "splits.csv"
 SPLIT_NAMES = {split.value: split for split in Split} | {"training": Split.TRAIN, "val": Split.VALIDATION}

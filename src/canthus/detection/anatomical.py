@@ -16,7 +16,7 @@ def anatomical_from_scan(face: Face) -> Floats:
     The whole fitted face is laid on the mean face, whose plane through the outer canthi and preauricular points is
     level. That is far steadier than a frame built on three of the scan's own landmarks, some perhaps inferred.
     """
-    model, vertices_mm = face.bundle.face_model, face.detection.fit.vertices
+    model, vertices_mm = face.model, face.vertices_mm
     if not set(_NEEDED) <= set(model.landmark_names):
         raise UsageError(f"the anatomical frame needs a model with these landmarks: {', '.join(_NEEDED)}")
     nasion, right_eye, left_eye, right_ear, left_ear = (model.landmark_names.index(name) for name in _NEEDED)
@@ -26,4 +26,4 @@ def anatomical_from_scan(face: Face) -> Floats:
     levelled = mean @ np.column_stack([left, up, np.cross(left, up)])
     rotation = procrustes(vertices_mm, levelled, model.vertex_area_mm2 * model.rigidity)[:3, :3]
     anatomical_from_upright = rigid(rotation, -rotation @ vertices_mm[nasion])
-    return anatomical_from_upright @ np.linalg.inv(face.scan_from_upright)
+    return anatomical_from_upright @ face.upright_from_scan

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.bundle.radii import radius_features
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
-from canthus.detection.finder.candidates import Candidate
-from canthus.detection.fitting.fit import FULL, Fit, Step, fit_face
+from canthus.detection.finder.consensus import Candidate
+from canthus.detection.fitting.fit import Fit, fit_face
+from canthus.detection.fitting.schedule import ALL_STEPS, COARSE_STEPS, Step
 from canthus.detection.fitting.skin import SkinCloud, skin_cloud
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import invert, lengths
@@ -21,16 +23,28 @@ _LEAST_SUPPORT = 20.0
 _SUPPORT_PER_MISFIT_MM = 45.0
 _FURTHER_FACE_SUPPORT = 35.0
 _RIVAL_SUPPORT_SHARE = 0.5
-_HEAD_REACH_MM = 200.0
-_SAME_HEAD_MM = 130.0
+_NEIGHBOURHOOD_MM = 200.0  # of a candidate; it holds the crops of the experts and of the fit, and saves time in a room
+_SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
 _RIM_WEIGHT = 0.15
 _LEAST_AREA_MM2 = 1500.0
 
 
-@dataclass(frozen=True, eq=False)
+class Effort(NamedTuple):
+    """How much work a candidate gets."""
+
+    fit_steps: Sequence[Step]
+    asks_clean_expert: bool
+
+
+FULL = Effort(ALL_STEPS, asks_clean_expert=True)
+ROUGH = Effort(COARSE_STEPS, asks_clean_expert=False)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Detection:
     """One face. Positions are millimetres in the experts' upright frame."""
 
+    effort: Effort
     support: float
     experts: ExpertPass
     five_mm: Floats
@@ -68,22 +82,31 @@ class Detection:
         return observed
 
 
-def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, steps: Sequence[Step] = FULL) -> Detection | None:
+def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, effort: Effort = FULL) -> Detection | None:
     """Take a candidate pose through the experts and the fit."""
-    points_mm = points_mm[lengths(points_mm - invert(candidate.upright_from_cloud)[:3, 3]) < _HEAD_REACH_MM]
-    if (experts := run_experts(points_mm, candidate.upright_from_cloud, bundle, ask_clean=steps == FULL)) is None:
+    points_mm = points_mm[lengths(points_mm - invert(candidate.upright_from_cloud)[:3, 3]) < _NEIGHBOURHOOD_MM]
+    if (
+        experts := run_experts(points_mm, candidate.upright_from_cloud, bundle, ask_clean=effort.asks_clean_expert)
+    ) is None:
         return None
     model, cloud = bundle.face_model, skin_cloud(points_mm, experts)
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)
-    fit = fit_face(model, cloud, five_mm, experts.predictions.visibility, steps)
+    fit = fit_face(model, cloud, five_mm, experts.predictions.visibility, effort.fit_steps)
     areas_mm2 = model.vertex_area_mm2 * np.where(model.is_core, 1, _RIM_WEIGHT) * fit.support
     misfit_mm = float(np.sqrt(areas_mm2 @ fit.misfit_mm**2 / max(areas_mm2.sum(), 1)))
-    return Detection(candidate.support, experts, five_mm, cloud, fit, areas_mm2.sum(), misfit_mm)
+    return Detection(
+        effort=effort,
+        support=candidate.support,
+        experts=experts,
+        five_mm=five_mm,
+        cloud=cloud,
+        fit=fit,
+        area_mm2=areas_mm2.sum(),
+        misfit_mm=misfit_mm,
+    )
 
 
-def detect(
-    points_mm: Floats, candidates: list[Candidate], bundle: Bundle, steps: Sequence[Step] = FULL
-) -> list[Detection]:
+def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle, effort: Effort = FULL) -> list[Detection]:
     """The candidates that prove to be faces, one for each head, the best supported first."""
     faces: list[Detection] = []
     for candidate in candidates:
@@ -91,7 +114,7 @@ def detect(
         least_support = _FURTHER_FACE_SUPPORT if faces and not rivals else _LEAST_SUPPORT
         if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
             continue
-        found = examine(points_mm, candidate, bundle, steps)
+        found = examine(points_mm, candidate, bundle, effort)
         if found and found.is_face and all(found.merit > face.merit for face in rivals):
             faces = [face for face in faces if face not in rivals] + [found]
     return sorted(faces, key=lambda face: -face.support)

@@ -4,10 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.experts.fusion import gate_is_open, residual_mask
+from canthus.detection.fitting.fit import Posterior
+from canthus.detection.fitting.skin import SkinCloud
+from canthus.detection.prepare import Prepared
 from canthus.errors import UsageError
+from canthus.frames import Frame
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
@@ -39,8 +44,10 @@ class FittedSurface:
     observed: Mask
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Face:
+    """One face of a scan. Its upright frame is in millimetres: x to the subject's left, y up and z forward."""
+
     scan: Scan
     landmarks: dict[str, Landmark]
     mm_per_unit: float
@@ -48,10 +55,53 @@ class Face:
     """True for a scan in no known unit, whose face was taken to be of mean adult size."""
     method: str
     faces_in_scan: int
+    is_chosen: bool
+    """True when the user picked this face by its number."""
     scan_from_upright: Floats
-    """(4, 4), from the detection's millimetres to the scan's own coordinates."""
+    """(4, 4), from the upright frame to the scan's own coordinates."""
     detection: Detection = field(repr=False)
+    prepared: Prepared = field(repr=False)
     bundle: Bundle = field(repr=False)
+
+    @property
+    def upright_from_scan(self) -> Floats:
+        return np.linalg.inv(self.scan_from_upright)
+
+    @property
+    def model(self) -> FaceModel:
+        return self.bundle.face_model
+
+    @property
+    def size(self) -> float:
+        """Relative to the mean adult's face."""
+        return self.detection.fit.size
+
+    @property
+    def skin_cloud(self) -> SkinCloud:
+        """The scan around the face, upright, with the probability that each point is bare skin."""
+        return self.detection.cloud
+
+    @property
+    def vertices_mm(self) -> Floats:
+        """The fitted model's vertices, upright. The landmarks come first."""
+        return self.detection.fit.vertices
+
+    @property
+    def upright_from_model(self) -> Floats:
+        return self.detection.fit.cloud_from_model
+
+    @property
+    def landmark_spread_mm(self) -> Floats:
+        """The fit's own estimate of each landmark's root-mean-square error."""
+        return self.detection.fit.landmark_spread_mm
+
+    @property
+    def expression(self) -> Floats:
+        """The fitted weights of the model's expressions."""
+        return self.detection.fit.expression
+
+    def identity_posterior(self, modes: int) -> Posterior:
+        return self.detection.fit.identity_posterior(modes)
 
     @property
     def outer_canthal_mm(self) -> float:
@@ -60,12 +110,16 @@ class Face:
         return float(lengths(left - right)) * self.mm_per_unit
 
     @property
+    def frame(self) -> Frame:
+        return self.scan.frame(self.mm_per_unit)
+
+    @property
     def landmark_set(self) -> LandmarkSet:
-        return LandmarkSet(self.landmarks, self.mm_per_unit, self.scan.space)
+        return LandmarkSet.in_frame(self.landmarks, self.frame)
 
     @property
     def experts(self) -> Experts:
-        if self.method == "rough":
+        if not self.detection.effort.asks_clean_expert:
             raise UsageError("a registration does not ask both experts; call canthus.locate for them")
         predictions, settings = self.detection.experts.predictions, self.bundle.manifest.fusion
         is_open = bool(gate_is_open(predictions, settings))
@@ -78,11 +132,10 @@ class Face:
 
     @property
     def surface(self) -> FittedSurface:
-        vertices_mm = self.detection.fit.vertices
         return FittedSurface(
-            move(self.scan_from_upright, vertices_mm),
-            self.bundle.face_model.triangles,
-            self.detection.observed(vertices_mm),
+            vertices=move(self.scan_from_upright, self.vertices_mm),
+            triangles=self.model.triangles,
+            observed=self.detection.observed(self.vertices_mm),
         )
 
     @property
@@ -94,7 +147,7 @@ class Face:
         if self.faces_in_scan > 1:
             notes.append(f"The scan holds {self.faces_in_scan} faces; choose one by its number, the clearest being 1.")
         if sum(self.landmarks[name].observed for name in FIVE) < 3:
-            notes.append("Most of the five main landmarks are inferred across missing surface.")
+            notes.append("Of the outer eye corners, the nose tip and the two cheek folds, most were not scanned.")
         return notes
 
     def __repr__(self) -> str:

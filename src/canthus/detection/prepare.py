@@ -7,7 +7,7 @@ import numpy as np
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import principal_frame
-from canthus.geometry.rigid import lengths, move
+from canthus.geometry.rigid import invert, lengths, move, scaling
 from canthus.geometry.sampling import area_vectors, sample_triangles
 from canthus.scan import Scan
 
@@ -28,8 +28,17 @@ class Prepared:
     radius: float
     """Nine in ten points lie this close to the centre."""
 
+    def points_in(self, target_from_scan: Floats) -> Floats:
+        """The points, taken from the scan's own coordinates to another frame."""
+        return move(target_from_scan @ invert(self.principal_from_scan), self.points)
+
+    def surface_in(self, target_from_scan: Floats, mm_per_unit: float) -> Floats:
+        """As `points_in`, for the points of `surface_mm`."""
+        target_from_mm = target_from_scan @ invert(self.principal_from_scan) @ scaling(1 / mm_per_unit)
+        return move(target_from_mm, self.surface_mm(mm_per_unit))
+
     def surface_mm(self, mm_per_unit: float) -> Floats:
-        """The cloud, or the mesh sampled by area."""
+        """The cloud, or the mesh sampled by area, in the principal frame and in millimetres."""
         points = self.points * mm_per_unit
         if self.triangles is None:
             return points

@@ -1,14 +1,12 @@
 """Work out a scan's unit, or failing that its scale, from the size at which it shows a face."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from canthus.detection.bundle.loading import Bundle
-from canthus.detection.detect import Detection, detect
+from canthus.detection.detect import Detection, Effort, detect
 from canthus.detection.finder.candidates import find_candidates
-from canthus.detection.fitting.fit import Step
 from canthus.detection.prepare import Prepared
 from canthus.units import MM_PER_UNIT
 
@@ -18,7 +16,7 @@ _SCENE_RADII_MM = (30.0, 10_000.0)  # from part of a child's face to a hall
 _MESH_RADII_MM = (30.0, 2_500.0)
 _UNSCALED_RADII_MM = np.geomspace(55, 750, 11)
 _UNSCALED_LEAST_SUPPORT = 40.0  # many scales are many chances of a false face
-_UNSCALED_SURE_SUPPORT = 60.0
+SURE_SUPPORT = 60.0  # which nothing but a face reaches, at any scale
 
 
 class Found(NamedTuple):
@@ -27,35 +25,44 @@ class Found(NamedTuple):
     is_estimate: bool
 
 
-def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, steps: Sequence[Step]) -> Found:
+def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort) -> Found:
     points_mm = scan.surface_mm(mm_per_unit)
-    return Found(detect(points_mm, find_candidates(points_mm, bundle), bundle, steps), mm_per_unit, False)
+    return Found(detect(points_mm, find_candidates(points_mm, bundle), bundle, effort), mm_per_unit, is_estimate=False)
 
 
-def in_any_unit(scan: Prepared, bundle: Bundle, steps: Sequence[Step]) -> Found:
+def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
     """Try each unit in which the scan has a believable extent. They differ too much for two to show a face."""
     least_mm, most_mm = _SCENE_RADII_MM if scan.triangles is None else _MESH_RADII_MM
     for mm_per_unit in MM_PER_UNIT.values():
         if least_mm < scan.radius * mm_per_unit < most_mm:
-            found = at_scale(scan, mm_per_unit, bundle, steps)
+            found = at_scale(scan, mm_per_unit, bundle, effort)
             if found.faces and HUMAN_SIZES[0] < found.faces[0].fit.size < HUMAN_SIZES[1]:
                 return found
-    return at_any_scale(scan, bundle, steps)
+    return at_any_scale(scan, bundle, effort)
 
 
-def at_any_scale(scan: Prepared, bundle: Bundle, steps: Sequence[Step]) -> Found:
-    """Search a ladder of scales, then take the face to be of mean adult size."""
-    best_support, best_scale = 0.0, 1.0
+def best_scale(scan: Prepared, bundle: Bundle) -> float | None:
+    """Of a ladder of scales, the millimetres per unit at which the finder best sees a face. None if it sees none."""
+    best_support, best = _UNSCALED_LEAST_SUPPORT, None
     for mm_per_unit in (_UNSCALED_RADII_MM / scan.radius).tolist():
-        support = max((c.support for c in find_candidates(scan.surface_mm(mm_per_unit), bundle)), default=0.0)
-        if support > best_support:
-            best_support, best_scale = support, mm_per_unit
-        elif best_support > _UNSCALED_SURE_SUPPORT:
+        if (support := support_at(scan, mm_per_unit, bundle)) > best_support:
+            best_support, best = support, mm_per_unit
+        elif best_support > SURE_SUPPORT:
             break
-    if best_support < _UNSCALED_LEAST_SUPPORT:
-        return Found([], best_scale, True)
-    found = at_scale(scan, best_scale, bundle, steps)
+    return best
+
+
+def support_at(scan: Prepared, mm_per_unit: float, bundle: Bundle) -> float:
+    """The finder's support for the best candidate at this scale."""
+    return max((candidate.support for candidate in find_candidates(scan.surface_mm(mm_per_unit), bundle)), default=0.0)
+
+
+def at_any_scale(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
+    """Search all scales, then take the face to be of mean adult size."""
+    if (mm_per_unit := best_scale(scan, bundle)) is None:
+        return Found(faces=[], mm_per_unit=1.0, is_estimate=True)
+    found = at_scale(scan, mm_per_unit, bundle, effort)
     for _ in range(2):  # the prior pulls a fitted size toward the mean, so one correction falls short
         if found.faces:
-            found = at_scale(scan, found.mm_per_unit / found.faces[0].fit.size, bundle, steps)
+            found = at_scale(scan, found.mm_per_unit / found.faces[0].fit.size, bundle, effort)
     return found._replace(is_estimate=True)

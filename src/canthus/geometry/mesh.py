@@ -1,10 +1,10 @@
-"""Triangle meshes: normals and coarsening."""
+"""Triangle meshes: normals, coarsening, and dropping vertices."""
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from canthus.geometry.arrays import Floats, Indices
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors
 
@@ -37,3 +37,16 @@ def coarsen(vertices: Floats, triangles: Indices, spacing: Floats, keep: Indices
     corners = number[nearest_chosen[triangles]]
     corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
     return np.array(chosen), corners[np.unique(np.sort(corners), axis=0, return_index=True)[1]]
+
+
+def triangles_among(triangles: Indices, is_kept: Mask) -> Indices:
+    """The triangles whose corners are all kept, renumbered for `vertices[is_kept]`."""
+    new_numbers = np.cumsum(is_kept, dtype=triangles.dtype) - 1
+    renumbered: Indices = new_numbers[triangles[is_kept[triangles].all(axis=1)]]
+    return renumbered
+
+
+def drop_unused_vertices(triangles: Indices) -> tuple[Indices, Indices]:
+    """The vertices that the triangles use, and the triangles renumbered for those alone."""
+    used, renumbered = np.unique(triangles, return_inverse=True)
+    return used, renumbered.reshape(-1, 3)

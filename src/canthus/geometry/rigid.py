@@ -43,6 +43,17 @@ def scaling(factor: float) -> Floats:
     return np.diag([factor, factor, factor, 1.0])
 
 
+def reflection(normal: Floats, through: Floats) -> Floats:
+    """The (4, 4) reflection in the plane that has this normal and passes through this point."""
+    unit = normalised(normal)
+    return rigid(np.eye(3) - 2 * np.outer(unit, unit), 2 * (unit @ through) * unit)
+
+
+def scale_of(matrix: Floats) -> float:
+    """The factor by which a (4, 4) move changes lengths, on average over the directions."""
+    return float(np.cbrt(abs(np.linalg.det(matrix))))
+
+
 def from_twist(twist: Floats) -> Floats:
     """The motion for a rotation vector in radians followed by a translation, (6,)."""
     return rigid(Rotation.from_rotvec(twist[:3]).as_matrix(), twist[3:6])

@@ -72,3 +72,8 @@ def unhidden(points: Floats, pixel: float, tolerance: float) -> Mask:
     np.maximum.at(nearest, pixels, points[:, 2])
     seen: Mask = points[:, 2] > nearest[pixels] - tolerance
     return seen
+
+
+def ball_order(points: Floats, centre: int) -> Floats:
+    """The order in which a spherical hole takes the points as it grows from the one at that index, lowest first."""
+    return lengths(points - points[centre])

@@ -1,12 +1,16 @@
 """One line for whatever goes wrong in a reader, ours or a library's."""
 
+import json
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from canthus.errors import CanthusError, InputError, one_line
+from canthus.system.threads import SharedSetting
 
+_READER_MODULES = r"(canthus\.(io|geometry)|mne|nibabel|numpy|PIL|pydicom|pypcd4|scipy|skimage|trimesh)\b"
 _SIGNATURES = {
     b"ply": "PLY",
     b"glTF": "GLB",
@@ -18,6 +22,7 @@ _SIGNATURES = {
     b"\x89PNG": "PNG",
     b"\xff\xd8\xff": "JPEG",
     b"PK\x03\x04": "ZIP",
+    b"#VRML": "VRML",
     b"%PDF": "PDF",
     b"version https://git-lfs": "Git LFS pointer",
 }
@@ -33,13 +38,41 @@ def _what_it_is(path: Path, kind: str) -> str | None:
 
 
 @contextmanager
+def _ignoring_reader_warnings() -> Iterator[None]:
+    """Add one filter and remove that one. `catch_warnings` would also undo what other threads do meanwhile."""
+    warnings.filterwarnings("ignore", module=_READER_MODULES)
+    ours = warnings.filters[0]
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            cast(list[object], warnings.filters).remove(ours)
+
+
+_QUIET_READERS = SharedSetting(_ignoring_reader_warnings)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return f"line {line} is not UTF-8 text; save the file in that encoding"
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is truncated, or is not JSON ({one_line(error)})"
+    if isinstance(error, KeyError):
+        return f"it lacks {one_line(error)}, or does not allow it there"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if type(error) is ValueError:  # ours, which are worded for the user
+        return one_line(error)
+    return f"it is truncated, damaged or something else ({one_line(error)})"
+
+
+@contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Read `path` as `kind` in this block. Libraries' warnings are dropped: they can quote a patient's details."""
     try:
-        if path.stat().st_size == 0 and not path.is_dir():
-            raise InputError(f"{path}: the file is empty")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        _check_openable(path)
+        with _QUIET_READERS:
             yield
     except CanthusError:
         raise
@@ -49,10 +82,14 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except Exception as error:  # reader libraries raise anything on a damaged file
         if actual := _what_it_is(path, kind):
             raise InputError(f"{path}: is named as {kind}, but its contents are {actual}") from error
-        cause = one_line(error)
-        if type(error) is not ValueError:
-            cause = f"it is truncated, damaged or something else ({cause})"
-        raise InputError(f"{path}: cannot be read as {kind}: {cause}") from error
+        raise InputError(f"{path}: cannot be read as {kind}: {_cause(error)}") from error
+
+
+def _check_openable(path: Path) -> None:
+    if path.is_symlink() and not path.exists():
+        raise InputError(f"{path}: is a link that leads nowhere")
+    if not path.is_dir() and path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
 
 
 def beside(path: Path, reference: str) -> Path:

@@ -14,6 +14,7 @@ from canthus.io.failures import reading
 from canthus.scan import Scan
 
 _MM_PER_M = 1000.0
+_FIRST_TAG, _GZIP_START = int(FIFF.FIFF_FILE_ID).to_bytes(4, "big"), b"\x1f\x8b"
 _CARDINALS = (FIFF.FIFFV_POINT_LPA, FIFF.FIFFV_POINT_NASION, FIFF.FIFFV_POINT_RPA)
 
 
@@ -29,6 +30,7 @@ class Digitisation(NamedTuple):
 
 def read_head_surface(path: Path) -> Scan:
     """A `-head.fif`, or the scalp of a BEM, in metres of FreeSurfer's surface RAS."""
+    _check_is_fif(path)
     try:
         surface = mne.read_bem_surfaces(path, s_id=FIFF.FIFFV_BEM_SURF_ID_HEAD, on_defects="ignore", verbose="error")
     except (ValueError, RuntimeError) as error:
@@ -39,8 +41,15 @@ def read_head_surface(path: Path) -> Scan:
     return Scan(points, triangles, None, str(path), _MM_PER_M, "RAS", freesurfer_from_scan=scaling(_MM_PER_M))
 
 
+def _check_is_fif(path: Path) -> None:
+    with path.open("rb") as file:
+        if not file.read(4).startswith((_FIRST_TAG, _GZIP_START)):
+            raise ValueError("it is not a FIF file; read it with MNE, and save it as one")
+
+
 def read_digitisation(path: Path) -> Digitisation:
     with reading(path, "a FIF recording"):
+        _check_is_fif(path)
         points = mne.io.read_info(path, verbose="error")["dig"] or []
         if any(point["coord_frame"] != FIFF.FIFFV_COORD_HEAD for point in points):
             raise ValueError("its digitised points are not in the head frame")

@@ -2,78 +2,30 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from canthus.errors import InputError
+from canthus.errors import CanthusError, InputError
+from canthus.io.archives import unpacked
 from canthus.io.failures import reading
+from canthus.io.folders import find_scans
+from canthus.io.formats import FORMATS, TEXT, ZIP, Intrinsics, format_of
 from canthus.scan import Scan
-from canthus.system.extras import needing
-
-
-@dataclass(frozen=True)
-class Format:
-    kind: str
-    reader: str
-    """Module and function under `canthus.io`, imported on use because some libraries are slow to load."""
-    extra: str = "volumes"
-    options: tuple[str, ...] = ()
-
-
-DICOM = Format("DICOM", "volumes.dicom.read_dicom", options=("series",))
-_FREESURFER = Format("FreeSurfer surface", "volumes.nifti.read_freesurfer_surface")
-_FORMATS = {
-    ".ply": Format("PLY", "scans.ply.read_ply"),
-    ".obj": Format("OBJ", "scans.obj.read_obj"),
-    ".stl": Format("STL", "scans.stl.read_stl"),
-    ".off": Format("OFF", "scans.off.read_off"),
-    ".gltf .glb": Format("glTF or GLB", "scans.gltf.read_gltf"),
-    ".pcd": Format("PCD", "scans.pcd.read_pcd"),
-    ".vtk": Format("VTK", "scans.vtk.read_vtk"),
-    ".vtp": Format("VTP", "scans.vtp.read_vtp"),
-    ".npy": Format("NPY", "scans.npy.read_npy"),
-    ".xyz .txt .csv .tsv .asc .pts": Format("a text table", "scans.columns.read_columns"),
-    ".png .tif .tiff": Format(
-        "a depth PNG or TIFF", "scans.depth.read_depth", options=("intrinsics", "depth_scale_mm")
-    ),
-    ".nii .nii.gz .mgz .mgh": Format("NIfTI or MGZ", "volumes.nifti.read_nifti"),
-    ".nrrd .nhdr .mha .mhd": Format("NRRD or MetaImage", "volumes.itk.read_itk_image"),
-    ".dcm .ima": DICOM,
-    ".surf .seghead .smseghead": _FREESURFER,
-    ".fif": Format("an MNE head surface", "fif.read_head_surface", extra="meg"),
-}
-FORMATS = {suffix: entry for suffixes, entry in _FORMATS.items() for suffix in suffixes.split()}
-
-
-def suffix_of(path: Path) -> str:
-    """The lower-case extension, counting `.nii.gz` and `.mrk.json` as one."""
-    name = path.name.lower()
-    return next((double for double in (".nii.gz", ".mrk.json") if name.endswith(double)), path.suffix.lower())
-
-
-def format_of(path: Path) -> Format | None:
-    """DICOM and FreeSurfer files often have no extension, and are known by their first bytes."""
-    if path.is_dir():
-        return DICOM
-    if known := FORMATS.get(suffix_of(path)):
-        return known
-    with path.open("rb") as file:
-        start = file.read(132)
-    return DICOM if start[128:] == b"DICM" else _FREESURFER if start.startswith(b"\xff\xff\xfe") else None
+from canthus.system.extras import require_extra
 
 
 def read(
     path: str | os.PathLike[str],
     *,
     series: int | None = None,
-    intrinsics: str | os.PathLike[str] | tuple[float, float, float, float] | None = None,
+    intrinsics: Intrinsics | None = None,
     depth_scale_mm: float | None = None,
 ) -> Scan:
     """Read a mesh, cloud or depth image, or the skin of a CT or MRI, in its own coordinates and units.
 
     Args:
-        path: A file, or a folder of DICOM files.
+        path: A file, a zip of one scan, or a folder of DICOM files.
         series: Which series of a DICOM folder, by its place in the list that the error gives.
         intrinsics: For a depth image, a JSON file or (fx, fy, cx, cy). By default, the JSON file of the same stem.
         depth_scale_mm: For a depth image, the millimetres in one stored step. By default, the JSON's, or 1.
@@ -84,11 +36,37 @@ def read(
     path = Path(path)
     with reading(path, "a scan"):
         entry = format_of(path)
+        if path.is_dir() and not any(file.is_file() and format_of(file) is entry for file in path.rglob("*")):
+            held = len(find_scans([path]).scans)
+            raise InputError(f"{path}: is a folder of {held} scans, where one scan is needed; name its file")
     if entry is None:
         raise InputError(f"{path}: unknown kind of file; the extension should be one of {' '.join(FORMATS)}")
     module, _, function = entry.reader.rpartition(".")
-    with needing(entry.extra, f"{path}: reading {entry.kind}"):
+    with require_extra(entry.extra, f"{path}: reading {entry.kind}"):
         reader: Callable[..., Scan] = getattr(import_module(f"canthus.io.{module}"), function)
     options = {"series": series, "intrinsics": intrinsics, "depth_scale_mm": depth_scale_mm}
     with reading(path, entry.kind):
         return replace(reader(path, **{name: options[name] for name in entry.options}), name=str(path))
+
+
+def scan_in(folder: Path, *, has_intrinsics: bool = False) -> Path:
+    """The one scan of an unpacked zip. Beside a mesh, a text file is taken for its notes or landmarks."""
+    scans = find_scans([folder], has_intrinsics=has_intrinsics).scans
+    if scans and all(scan.is_dir() for scan in scans):
+        return folder  # DICOM, whose series are chosen as in any folder
+    scans = [scan for scan in scans if format_of(scan) is not TEXT] or scans
+    if len(scans) != 1:
+        names = ", ".join(scan.name for scan in scans[:4])
+        raise ValueError(f"it holds {len(scans)} scans ({names}); unpack it" if scans else "it holds no scan")
+    if format_of(scans[0]) is ZIP:
+        raise ValueError("it holds another zip; unpack it")
+    return scans[0]
+
+
+def read_zip(path: Path, series: int | None, intrinsics: Intrinsics | None, depth_scale_mm: float | None) -> Scan:
+    with unpacked(path) as folder:
+        scan = scan_in(folder, has_intrinsics=intrinsics is not None)
+        try:
+            return read(scan, series=series, intrinsics=intrinsics, depth_scale_mm=depth_scale_mm)
+        except CanthusError as error:
+            raise type(error)(str(error).replace(str(folder), str(path))) from error

@@ -10,7 +10,9 @@ import numpy as np
 
 from canthus.errors import InputError
 from canthus.geometry.cloud import Cloud
+from canthus.io.archives import unpacked
 from canthus.io.failures import beside, reading
+from canthus.io.read import scan_in
 from canthus.scan import Scan
 
 _TEXTURED = (".obj", ".ply", ".glb", ".gltf")
@@ -30,14 +32,24 @@ class _Neighbours:
 
 def with_texture_baked(scan: Scan, path: Path) -> Scan:
     """The scan unchanged, if it has colours already or no texture that can be read."""
-    if scan.colours is not None or scan.triangles is None or path.suffix.lower() not in _TEXTURED:
+    if scan.colours is not None or scan.triangles is None:
+        return scan
+    if path.suffix.lower() == ".zip":
+        with reading(path, "ZIP"), unpacked(path) as folder:
+            return with_texture_baked(scan, scan_in(folder))
+    if path.suffix.lower() not in _TEXTURED:
         return scan
     import trimesh  # slow to load
+
+    from canthus.io.scans.gltf import load_gltf_scene
 
     resolver: Any = _Neighbours(path)
     try:
         with reading(path, "a textured mesh"):
-            scene = trimesh.load_scene(BytesIO(path.read_bytes()), path.suffix[1:].lower(), resolver, process=False)
+            if (kind := path.suffix[1:].lower()) in ("glb", "gltf"):
+                scene = load_gltf_scene(path, resolver)
+            else:
+                scene = trimesh.load_scene(BytesIO(path.read_bytes()), kind, resolver, process=False)
             parts: list[Any] = scene.dump()
             if not any(map(_has_image, parts)):
                 return scan

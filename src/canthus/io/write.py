@@ -1,6 +1,7 @@
 """Meshes and clouds as bytes, with their colours and, where 3D Slicer looks for it, their coordinate system."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -8,11 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canthus.errors import UsageError
+from canthus.geometry.rigid import move, scale_of
 from canthus.scan import Scan
+
+_MOST_ROUNDING = 1e-4  # of a mesh's extent: 0.02 mm on a head
 
 
 def _title(scan: Scan) -> str:
     return "canthus" + (f" SPACE={scan.space}" if scan.space else "")
+
+
+def _as_tagged(scan: Scan) -> Scan:
+    """A SPACE tag is read by 3D Slicer, so a mesh that carries one must lie where Slicer shows its scan."""
+    if scan.space is None or scan.shown_from_own is None:
+        return scan
+    return replace(scan, points=move(scan.shown_from_own, scan.points), shown_from_own=None)
 
 
 def _records(*columns: NDArray[Any]) -> bytes:
@@ -34,6 +45,7 @@ def _coloured(scan: Scan, full_scale: float = 255) -> NDArray[Any]:
 
 def ply_bytes(scan: Scan, observed: NDArray[np.bool_] | None = None) -> bytes:
     """In double precision, which a far origin needs."""
+    scan = _as_tagged(scan)
     header = ["ply", "format binary_little_endian 1.0", f"comment {_title(scan)}", f"element vertex {len(scan.points)}"]
     header += [f"property double {axis}" for axis in "xyz"]
     columns: list[NDArray[Any]] = [scan.points.astype("<f8")]
@@ -51,12 +63,16 @@ def ply_bytes(scan: Scan, observed: NDArray[np.bool_] | None = None) -> bytes:
 
 
 def _obj(scan: Scan) -> bytes:
+    scan = _as_tagged(scan)
+    header = f"# {_title(scan)}\n"
+    if scan.shown_from_own is not None:  # as Mimics states a unit, and Slicer reads it
+        header += f"# 1 unit = {scale_of(scan.shown_from_own):f} mm\n"
     faces = b"" if scan.triangles is None else _lines("f ", scan.triangles + 1)
-    return f"# {_title(scan)}\n".encode() + _lines("v ", _coloured(scan, 1)) + faces
+    return header.encode() + _lines("v ", _coloured(scan, 1)) + faces
 
 
 def _vtk(scan: Scan) -> bytes:
-    count = len(scan.points)
+    scan, count = _as_tagged(scan), len(scan.points)
     kind, cells = ("VERTICES", np.arange(count)[:, None]) if scan.triangles is None else ("POLYGONS", scan.triangles)
     parts = [
         f"# vtk DataFile Version 3.0\n{_title(scan)}\nBINARY\nDATASET POLYDATA\nPOINTS {count} double\n".encode(),
@@ -74,6 +90,12 @@ def _through_trimesh(scan: Scan, kind: str) -> bytes:
 
     if scan.triangles is None:
         raise UsageError(f"{scan.name} is a point cloud, which {kind.upper()} cannot hold; write .ply")
+    points = scan.points[np.isfinite(scan.points).all(axis=1)]
+    if np.abs(points.astype(np.float32) - points).max() > _MOST_ROUNDING * np.ptp(points, axis=0).max():
+        raise UsageError(
+            f"{scan.name} lies too far from the origin for {kind.upper()}, whose single precision would spoil its "
+            "shape; write .ply"
+        )
     mesh = trimesh.Trimesh(scan.points, scan.triangles, vertex_colors=scan.colours, process=False)
     data: Any = mesh.export(file_type=kind)
     return bytes(data)
@@ -88,7 +110,7 @@ def _npy(scan: Scan) -> bytes:
 SCAN_WRITERS: dict[str, Callable[[Scan], bytes]] = {
     ".ply": ply_bytes,
     ".obj": _obj,
-    ".stl": lambda scan: _title(scan).encode().ljust(80) + _through_trimesh(scan, "stl")[80:],
+    ".stl": lambda scan: _title(scan).encode().ljust(80) + _through_trimesh(_as_tagged(scan), "stl")[80:],
     ".glb": lambda scan: _through_trimesh(scan, "glb"),
     ".vtk": _vtk,
     ".npy": _npy,

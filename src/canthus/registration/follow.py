@@ -9,8 +9,10 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, move
 from canthus.geometry.sampling import voxel_means
+from canthus.registration.anchors import damping_anchors
 from canthus.registration.evidence import measure
-from canthus.registration.icp import Anchors, Probes, align
+from canthus.registration.icp import align
+from canthus.registration.probes import Probes
 from canthus.registration.result import Registration
 from canthus.registration.side import PROBE_SPACING_MM, Side
 from canthus.scan import Scan
@@ -18,7 +20,6 @@ from canthus.scan import Scan
 _MOST_FRAME_POINTS = 110_000
 _MOST_MOTION_MM = 15.0
 _SAME_PLACE_MM = 4.0
-_DAMPING_SPREAD_MM = 30.0
 # The second stage meets the face afresh, now that the frame nearly lies on it: (probes' stride, reach, noises).
 _STAGES = ((5, _MOST_MOTION_MM, (4.0, 2.0, 1.0)), (1, _SAME_PLACE_MM, (0.5, 0.0, 0.0)))
 _LEAST_OVERLAP_SHARE = 0.7
@@ -46,9 +47,8 @@ class Follower:
         fixed, last = self._found.fixed, self._last
         local_from_scan = fixed.local_from_scan @ last.matrix
         points_mm = self._near_the_face(frame.points, local_from_scan)
-        corners = np.array(list(fixed.landmarks_mm.values()))
-        damping = Anchors(corners, corners, np.full(len(corners), _DAMPING_SPREAD_MM))
         pose: Floats = np.eye(4)
+        damping = damping_anchors(fixed, pose)
         expression = last.alignment.expression_change
         for stride, reach_mm, noises_mm in _STAGES:
             probes = self._probes(points_mm[::stride], pose, reach_mm)
@@ -58,7 +58,9 @@ class Follower:
             pose, expression = alignment.fixed_from_moving, alignment.expression_change
 
         cloud = SkinCloud(probes.points_mm, probes.skin)
-        moving = Side(frame, self.mm_per_unit, np.linalg.inv(local_from_scan), cloud, {}, {}, None)
+        moving = Side(
+            scan=frame, mm_per_unit=self.mm_per_unit, scan_from_local=np.linalg.inv(local_from_scan), cloud=cloud
+        )
         result = Registration(moving, fixed, probes, alignment, measure(probes, alignment), followed=True)
         now, then = result.evidence, self._found.evidence
         is_alike = now.shape_rms_mm <= then.shape_rms_mm + _MOST_SHAPE_GROWTH_MM
@@ -77,13 +79,6 @@ class Follower:
     def _probes(self, points_mm: Floats, pose: Floats, reach_mm: float) -> Probes:
         """The points near remembered skin, each with what is known of that skin."""
         distances_mm, nearest = self._cloud.nearest(move(pose, points_mm), reach_mm)
-        is_near, known = np.isfinite(distances_mm), self._known
-        at = nearest[is_near]
-        return replace(
-            known,
-            points_mm=points_mm[is_near],
-            normals=known.normals[at] @ pose[:3, :3],
-            skin=known.skin[at],
-            rigidity=known.rigidity[at],
-            expression=known.expression[at],
-        )
+        is_near = np.isfinite(distances_mm)
+        known = self._known.at(nearest[is_near])
+        return replace(known, points_mm=points_mm[is_near], normals=known.normals @ pose[:3, :3])

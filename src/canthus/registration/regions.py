@@ -20,7 +20,7 @@ def is_excluded(points_mm: Floats, regions: Sequence[str], landmarks_mm: dict[st
     for region in [regions] if isinstance(regions, str) else regions:
         if region in _HALVES:
             if not set(FIVE) <= landmarks_mm.keys():
-                raise UsageError(f"excluding {region!r} needs the five main landmarks on one side")
+                raise UsageError(f"excluding {region!r} needs these landmarks on one side: {', '.join(FIVE)}")
             upright = upright_from_five(np.array([landmarks_mm[name] for name in FIVE]))
             excluded |= move(upright, points_mm) @ _HALVES[region] > 0
             continue

@@ -5,82 +5,60 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.errors import UsageError
-from canthus.geometry.rigid import move, procrustes, scaling
-from canthus.landmarks import mirror_name
-from canthus.registration.evidence import (
-    Evidence,
-    measure,
-    same_person_log_odds,
-    shape_rms_mm,
-    with_landmarks,
-)
-from canthus.registration.icp import COARSE_TO_FINE_MM, Alignment, Anchors, Probes, align
-from canthus.registration.probes import fitted_expression_change, make_probes
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import move
+from canthus.registration.anchors import Anchors, shared_anchors
+from canthus.registration.evidence import measure, with_landmarks
+from canthus.registration.icp import COARSE_TO_FINE_MM, Alignment, align
+from canthus.registration.identity import same_person_log_odds
+from canthus.registration.mirror import mirror_shape_rms_mm
+from canthus.registration.probes import Probes, fitted_expression_change, make_probes
 from canthus.registration.regions import is_excluded
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 
 _SAME_SHAPE_MM = 0.2  # a match this close is taken not to be of another scale, or a mirror image
-_EXCLUDED_SLACK = 10.0
-_MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
+_EXCLUDED_SLACK = 10.0  # on the spread of a landmark in an excluded region
 
 
 def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Registration:
-    anchors = _anchors(moving, fixed)
-    is_guessed = any(side.face and side.face.scale_is_estimate for side in (moving, fixed))
-    start = procrustes(anchors.moving_mm, anchors.fixed_mm, anchors.spreads_mm**-2.0)
+    anchors = shared_anchors(moving, fixed)
+    start = anchors.best_pose()
     probes = make_probes(moving, fixed, start)
     if exclude:
-        landmarks_mm = {name: move(start, point) for name, point in moving.landmarks_mm.items()} | fixed.landmarks_mm
-        probes = replace(
-            probes, skin=probes.skin * ~is_excluded(move(start, probes.points_mm), exclude, landmarks_mm, fixed)
-        )
-        slack = np.where(is_excluded(anchors.fixed_mm, exclude, landmarks_mm, fixed), _EXCLUDED_SLACK, 1)
-        anchors = anchors._replace(spreads_mm=anchors.spreads_mm * slack)
+        probes, anchors = _exclude(probes, anchors, exclude, moving, fixed, start)
+
     expression = fitted_expression_change(moving, fixed, probes)
-    alignment = align(probes, fixed, anchors, start, expression, free_scale=is_guessed)
+    is_scale_guessed = moving.scale_is_estimate or fixed.scale_is_estimate
+    alignment = align(probes, fixed, anchors, start, expression, free_scale=is_scale_guessed)
 
     evidence = with_landmarks(measure(probes, alignment), anchors, alignment)
-    if moving.face and fixed.face:
-        evidence = replace(
-            evidence, same_person_log_odds=same_person_log_odds(moving.face.detection.fit, fixed.face.detection.fit)
-        )
+    if moving.witness and fixed.witness:
+        evidence = replace(evidence, same_person_log_odds=same_person_log_odds(moving.witness, fixed.witness))
     if evidence.shape_rms_mm > _SAME_SHAPE_MM:
-        evidence = _with_rivals(evidence, probes, moving, fixed, anchors, alignment)
-    doubts = [
-        f"The {role} scan {doubt}" for role, side in (("moving", moving), ("fixed", fixed)) for doubt in side.doubts
-    ]
+        # A good rigid fit can hide two other explanations.
+        evidence = replace(
+            evidence,
+            scale=_best_scale(probes, fixed, anchors, alignment),
+            mirror_shape_rms_mm=mirror_shape_rms_mm(probes, moving, fixed, alignment),
+        )
+    doubts = [f"The moving scan {doubt}" for doubt in moving.doubts] + [f"The fixed scan {d}" for d in fixed.doubts]
     return Registration(moving, fixed, probes, alignment, evidence, tuple(doubts))
 
 
-def _anchors(moving: Side, fixed: Side, *, mirrored: bool = False) -> Anchors:
-    twins = {name: mirror_name(name) if mirrored else name for name in moving.landmarks_mm}
-    twins = {name: twin for name, twin in twins.items() if twin in fixed.landmarks_mm}
-    if len(twins) < 3:
-        raise UsageError(
-            f"the two sides share {len(twins)} landmark names, and need three; "
-            f"moving has {', '.join(moving.landmarks_mm)}; fixed has {', '.join(fixed.landmarks_mm)}"
-        )
-    return Anchors(
-        np.array([moving.landmarks_mm[name] for name in twins]),
-        np.array([fixed.landmarks_mm[twin] for twin in twins.values()]),
-        np.array([np.hypot(moving.spreads_mm[name], fixed.spreads_mm[twin]) for name, twin in twins.items()]),
+def _exclude(
+    probes: Probes, anchors: Anchors, regions: Sequence[str], moving: Side, fixed: Side, fixed_from_moving: Floats
+) -> tuple[Probes, Anchors]:
+    landmarks_mm = {name: move(fixed_from_moving, at) for name, at in moving.landmarks_mm.items()} | fixed.landmarks_mm
+    is_probe_out = is_excluded(move(fixed_from_moving, probes.points_mm), regions, landmarks_mm, fixed)
+    slack = np.where(is_excluded(anchors.fixed_mm, regions, landmarks_mm, fixed), _EXCLUDED_SLACK, 1)
+    return (
+        replace(probes, skin=np.where(is_probe_out, 0, probes.skin)),
+        anchors._replace(spreads_mm=anchors.spreads_mm * slack),
     )
 
 
-def _with_rivals(
-    evidence: Evidence, probes: Probes, moving: Side, fixed: Side, anchors: Anchors, alignment: Alignment
-) -> Evidence:
-    """Try the two explanations that a good rigid fit can hide: another scale, and a mirror image."""
-    pose, expression, steps = alignment.fixed_from_moving, alignment.expression_change, COARSE_TO_FINE_MM[1:5]
-    scaled = align(probes, fixed, anchors, pose, expression, least_noises_mm=steps, free_scale=True)
-    evidence = replace(evidence, scale=scaled.scale / alignment.scale)
-    if not (moving.face and fixed.face):
-        return evidence
-    swapped = _anchors(moving, fixed, mirrored=True)
-    flip = _MIRROR @ scaling(alignment.scale)
-    start = procrustes(move(flip, swapped.moving_mm), swapped.fixed_mm, swapped.spreads_mm**-2.0) @ flip
-    mirrored = align(probes, fixed, swapped, start, expression, least_noises_mm=COARSE_TO_FINE_MM[1:6])
-    has_overlap = mirrored.overlap.sum() > 0.6 * alignment.overlap.sum()
-    return replace(evidence, mirror_shape_rms_mm=shape_rms_mm(probes, mirrored) if has_overlap else None)
+def _best_scale(probes: Probes, fixed: Side, anchors: Anchors, alignment: Alignment) -> float:
+    pose, expression = alignment.fixed_from_moving, alignment.expression_change
+    scaled = align(probes, fixed, anchors, pose, expression, least_noises_mm=COARSE_TO_FINE_MM[1:5], free_scale=True)
+    return scaled.scale / alignment.scale

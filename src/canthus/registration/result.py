@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.landmarks import MID_HEAD_MM
-from canthus.registration.evidence import Evidence, bound95_mm, pose_covariance
-from canthus.registration.icp import Alignment, Probes
+from canthus.registration.bound import bound95_mm, pose_covariance
+from canthus.registration.evidence import Evidence
+from canthus.registration.icp import Alignment
+from canthus.registration.probes import Probes
 from canthus.registration.side import Side
 from canthus.registration.verdict import objections
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from canthus.detection.fitting.priors import geman_mcclure, robust_spread
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, from_twist, lengths, motion_rows, move, procrustes
-from canthus.registration.evidence import bound95_mm
+from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.registration.bound import bound95_mm
 
 FEWEST_POINTS = 30
 _LEAST_NOISES_MM = (*np.geomspace(8, 1, 12), *[1.0] * 12)
@@ -33,10 +33,12 @@ class ScalpFit:
     """On the error at the middle of the digitised points."""
     scale: float
     shape_rms_mm: float
+    doubts: tuple[str, ...] = ()
+    """Reasons against it that lie in the inputs."""
 
     @property
     def reasons(self) -> list[str]:
-        return list(self._objections())
+        return [*self.doubts, *self._objections()]
 
     def _objections(self) -> Iterator[str]:
         if len(self.distances_mm) < FEWEST_POINTS:

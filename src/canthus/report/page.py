@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,13 @@ from canthus.system.version import __version__
 Trace = dict[str, Any]
 
 
-def render(template: str, **values: Any) -> str:
+def render_bytes(template: str, **values: Any) -> bytes:
     """Every value is escaped, so users' text stays text."""
     environment = Environment(loader=PackageLoader("canthus.report"), autoescape=True, undefined=StrictUndefined)
-    return environment.get_template(template).render(version=__version__, **values)
+    page = BytesIO()
+    for piece in environment.get_template(template).generate(version=__version__, **values):
+        page.write(piece.encode())
+    return page.getvalue()
 
 
 def _at(points: Any) -> Trace:
@@ -100,7 +104,7 @@ def page(
     views: Sequence[View],
 ) -> bytes:
     figures = [_figure(view) for view in views]
-    return render(
+    return render_bytes(
         "report.html",
         title=one_line_text(title),
         verdict=verdict,
@@ -110,4 +114,4 @@ def page(
         views=views,
         figures=figures,
         viewer=get_plotlyjs(),
-    ).encode()
+    )

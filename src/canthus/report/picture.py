@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors, sample_triangles
+from canthus.io.own_files import PICTURE_SOFTWARE
 from canthus.io.text import one_line_text
 from canthus.landmarks import Landmark
 from canthus.report.shading import base_colours, brightness, distance_colours
@@ -27,7 +27,6 @@ _FROM_THE_RIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 _MESH_SAMPLES = 250_000
 _LINE_PIXELS = 22
 _LEAST_LABELLED_PIXELS = 400
-_SOFTWARE = "canthus"
 
 
 class _Splats(NamedTuple):
@@ -133,7 +132,7 @@ def _key(view: View, width: int) -> list[Image.Image]:
     ]
 
 
-def stacked(images: Sequence[Image.Image]) -> Image.Image:
+def stack_images(images: Sequence[Image.Image]) -> Image.Image:
     tops = np.cumsum([0, *(image.height for image in images)]).tolist()
     result = Image.new("RGB", (max(image.width for image in images), tops[-1]), "white")
     for image, top in zip(images, tops, strict=False):
@@ -143,19 +142,14 @@ def stacked(images: Sequence[Image.Image]) -> Image.Image:
 
 def png_bytes(image: Image.Image) -> bytes:
     buffer, info = BytesIO(), PngInfo()
-    info.add_text("Software", _SOFTWARE)
+    info.add_text("Software", PICTURE_SOFTWARE)
     image.save(buffer, "PNG", pnginfo=info)
     return buffer.getvalue()
 
 
-def is_our_picture(path: Path) -> bool:
-    with path.open("rb") as file:
-        return f"tEXtSoftware\0{_SOFTWARE}".encode() in file.read(100)
-
-
 def picture(heading: Sequence[str], views: Sequence[View]) -> bytes:
-    size = 640 if len(views) == 1 else 440
+    size = 640 if len(views) <= 1 else 440
     rows = [text_block(heading, 2 * size)]
     for view in views:
         rows += [text_block([view.title], 2 * size), front_and_side(view, size), *_key(view, 2 * size)]
-    return png_bytes(stacked(rows))
+    return png_bytes(stack_images(rows))

@@ -33,9 +33,12 @@ def face_report(face: Face) -> Report:
     )
 
 
-def no_face_report(scan: Scan, error: NoFaceError) -> Report:
+def no_face_report(name: str, scan: Scan | None, error: NoFaceError) -> Report:
+    """A volume in which no head shows gives no scan."""
+    if scan is None:
+        return Report(name, "No face found", False, [str(error)], [], [])
     return Report(
-        scan.name, "No face found", False, [str(error)], [("Points read", str(len(scan.points)))], [faceless_view(scan)]
+        name, "No face found", False, [str(error)], [("Points read", str(len(scan.points)))], [faceless_view(scan)]
     )
 
 

@@ -4,12 +4,15 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+import msgspec
+
 from canthus.detection.face import Face
 from canthus.io.documents import document_text
+from canthus.io.frame_fields import frame_fields
 from canthus.io.landmarks import native
 from canthus.io.landmarks.naming import status
 from canthus.io.transforms import KIND as TRANSFORM_KIND
-from canthus.io.transforms import Frame, Transform
+from canthus.io.transforms.transform import Transform
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
 from canthus.registration.result import Registration
@@ -18,48 +21,56 @@ from canthus.scan import Scan
 from canthus.units import unit_name
 
 
-def face_fields(face: Face) -> dict[str, Any]:
+class FaceDetails(msgspec.Struct, frozen=True, kw_only=True):
+    """What a JSON result says of a face, beside its landmarks."""
+
+    weights_sha256: str
+    method: str
+    scale_is_estimate: bool
+    outer_canthal_mm: float
+    faces_in_scan: int
+    experts: dict[str, Any]
+
+
+def face_details(face: Face) -> FaceDetails:
     experts = face.experts
-    return {
-        "weights_sha256": face.bundle.sha256,
-        "scan": face.scan.name,
-        "method": face.method,
-        "scale_is_estimate": face.scale_is_estimate,
-        "outer_canthal_mm": face.outer_canthal_mm,
-        "faces_in_scan": face.faces_in_scan,
-        "notes": face.notes,
-        **native.fields_of(face.landmark_set),
-        "experts": {
-            "gate_open": experts.gate_open,
-            **{
-                step: dict(zip(FIVE, getattr(experts, step).tolist(), strict=True))
-                for step in ("clean", "occlusion", "fused", "visibility", "sigma", "blended")
-            },
-        },
+    steps = {
+        step: dict(zip(FIVE, getattr(experts, step).tolist(), strict=True))
+        for step in ("clean", "occlusion", "fused", "visibility", "sigma", "blended")
     }
+    return FaceDetails(
+        weights_sha256=face.bundle.sha256,
+        method=face.method,
+        scale_is_estimate=face.scale_is_estimate,
+        outer_canthal_mm=face.outer_canthal_mm,
+        faces_in_scan=face.faces_in_scan,
+        experts={"gate_open": experts.gate_open, **steps},
+    )
 
 
 def face_json(face: Face) -> str:
-    return document_text(native.KIND, face_fields(face))
+    fields = {"scan": face.scan.name, "notes": face.notes} | native.fields_of(face.landmark_set)
+    return document_text(native.KIND, fields | msgspec.structs.asdict(face_details(face)))
 
 
 def surface_ply(face: Face) -> bytes:
     surface = face.surface
-    return ply_bytes(Scan(surface.vertices, surface.triangles, space=face.scan.space), surface.observed)
+    return ply_bytes(
+        Scan(surface.vertices, surface.triangles, space=face.scan.space, shown_from_own=face.scan.shown_from_own),
+        surface.observed,
+    )
 
 
 def transform_of(result: Registration) -> Transform:
-    moving, fixed = (Frame(side.mm_per_unit, side.scan.space) for side in (result.moving, result.fixed))
-    return Transform(result.matrix, moving, fixed, result.trusted)
+    return Transform(result.matrix, result.moving.frame, result.fixed.frame, result.trusted)
 
 
 def _side_fields(side: Side) -> dict[str, Any]:
     return {
         "scan": side.scan.name,
-        "mm_per_unit": side.mm_per_unit,
-        "space": side.scan.space,
+        **frame_fields(side.frame),
         "landmarks_from": "canthus" if side.face else "user",
-        "scale_is_estimate": bool(side.face and side.face.scale_is_estimate),
+        "scale_is_estimate": side.scale_is_estimate,
         "outer_canthal_mm": side.face.outer_canthal_mm if side.face else None,
     }
 
@@ -100,7 +111,7 @@ def registration_figures(result: Registration) -> list[tuple[str, str]]:
 
 
 def face_summary(face: Face) -> str:
-    unit = unit_name(face.mm_per_unit) + " (an estimate)" * face.scale_is_estimate
+    unit = unit_name(face.mm_per_unit) + (" (an estimate)" if face.scale_is_estimate else "")
     return f"Unit: {unit}. Outer canthi: {face.outer_canthal_mm:.1f} mm apart."
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from canthus.report.page import render
-from canthus.report.picture import png_bytes, stacked, text_block
+from canthus.report.page import render_bytes
+from canthus.report.picture import png_bytes, stack_images, text_block
 
 THUMBNAIL_PIXELS = 220
 _COLUMNS = 4
+MOST_PICTURED = 200
+"""A taller picture opens in few viewers, and takes memory in proportion."""
 
 
 class Card(NamedTuple):
@@ -21,21 +23,24 @@ class Card(NamedTuple):
 
 
 def sheet_page(cards: Sequence[Card]) -> bytes:
-    return render("sheet.html", title=f"{len(cards)} scans", cards=cards, encode=b64encode).encode()
+    return render_bytes("sheet.html", title=f"{len(cards)} scans", cards=cards, encode=b64encode)
 
 
 def sheet_picture(cards: Sequence[Card]) -> bytes:
     width, rows = 2 * THUMBNAIL_PIXELS, []
-    for start in range(0, len(cards), _COLUMNS):
+    if len(cards) > MOST_PICTURED:
+        remark = f"The {MOST_PICTURED} most doubtful of {len(cards)} scans. The .html sheet shows them all."
+        rows.append(text_block([remark], _COLUMNS * width))
+    for start in range(0, min(len(cards), MOST_PICTURED), _COLUMNS):
         tiles = []
         for card in cards[start : start + _COLUMNS]:
             thumbnail = (
                 Image.open(BytesIO(card.png)) if card.png else Image.new("RGB", (width, THUMBNAIL_PIXELS), "white")
             )
             tiles.append(
-                stacked([thumbnail, text_block(card.lines, width, "#c0201e" if card.is_doubtful else "black")])
+                stack_images([thumbnail, text_block(card.lines, width, "#c0201e" if card.is_doubtful else "black")])
             )
         rows.append(Image.new("RGB", (width * len(tiles), max(tile.height for tile in tiles) + 12), "white"))
         for column, tile in enumerate(tiles):
             rows[-1].paste(tile, (column * width, 0))
-    return png_bytes(stacked(rows))
+    return png_bytes(stack_images(rows))

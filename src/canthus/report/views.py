@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from canthus.detection.face import Face
-from canthus.detection.prepare import prepare
+from canthus.detection.prepare import Prepared, prepare
 from canthus.geometry.arrays import Floats, Indices
-from canthus.geometry.rigid import invert, lengths, move, scaling
+from canthus.geometry.mesh import drop_unused_vertices
+from canthus.geometry.rigid import lengths, move, scaling
 from canthus.geometry.sampling import grid_cells, group_means, voxel_means
-from canthus.landmarks import Landmark
+from canthus.landmarks import MID_HEAD_MM, Landmark
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
@@ -20,8 +21,7 @@ DISTANCE_COLOURS = ("#2c4a9e", "#2fa6b8", "#d8e04a", "#f08a24", "#c0201e")
 NO_OVERLAP = "#bbbbbb"
 DISTANCE_RANGE_MM = 3.0
 
-_HEAD_CENTRE_MM = np.array([0.0, 30.0, -70.0])
-_HEAD_REACH_MM = 170.0
+_SHOWN_RADIUS_MM = 185.0  # about the middle of the head
 _DETAIL_MM = 1.3
 _MOST_POINTS = 90_000
 
@@ -55,20 +55,18 @@ def _lightened(points: Floats, triangles: Indices | None) -> tuple[Floats, Indic
     return points, triangles
 
 
-def _head_layer(scan: Scan, local_from_scan: Floats, name: str, colour: str) -> Layer:
-    prepared = prepare(scan)
-    points = move(local_from_scan @ invert(prepared.principal_from_scan), prepared.points)
-    is_near, triangles = lengths(points - _HEAD_CENTRE_MM) < _HEAD_REACH_MM, prepared.triangles
+def _head_layer(prepared: Prepared, local_from_scan: Floats, name: str, colour: str) -> Layer:
+    points = prepared.points_in(local_from_scan)
+    is_near, triangles = lengths(points - MID_HEAD_MM) < _SHOWN_RADIUS_MM, prepared.triangles
     if triangles is None:
         return Layer(name, _lightened(points[is_near], None)[0], None, colour)
-    used, triangles = np.unique(triangles[is_near[triangles].any(axis=1)], return_inverse=True)
-    return Layer(name, *_lightened(points[used], triangles.reshape(-1, 3)), colour)
+    used, triangles = drop_unused_vertices(triangles[is_near[triangles].any(axis=1)])
+    return Layer(name, *_lightened(points[used], triangles), colour)
 
 
 def face_view(face: Face, landmarks: dict[str, Landmark] | None = None) -> View:
-    upright_from_scan = np.linalg.inv(face.scan_from_upright)
-    marks = replace(face.landmark_set, landmarks=landmarks or face.landmarks).moved(upright_from_scan)
-    return View("Landmarks", [_head_layer(face.scan, upright_from_scan, "scan", SKIN)], marks.landmarks)
+    marks = replace(face.landmark_set, landmarks=landmarks or face.landmarks).moved(face.upright_from_scan)
+    return View("Landmarks", [_head_layer(face.prepared, face.upright_from_scan, "scan", SKIN)], marks.landmarks)
 
 
 def faceless_view(scan: Scan) -> View:
@@ -89,11 +87,11 @@ def _distance_layer(result: Registration, fixed_from_moving: Floats) -> Layer:
 def registration_views(result: Registration) -> list[View]:
     """Before, after, and the distance map. Before, the moving scan keeps its turn but is brought alongside."""
     moving, fixed = result.moving, result.fixed
-    moving_layer = _head_layer(moving.scan, moving.local_from_scan, "moving", MOVING)
-    fixed_layer = _head_layer(fixed.scan, fixed.local_from_scan, "fixed", FIXED)
+    moving_layer = _head_layer(moving.prepared or prepare(moving.scan), moving.local_from_scan, "moving", MOVING)
+    fixed_layer = _head_layer(fixed.prepared or prepare(fixed.scan), fixed.local_from_scan, "fixed", FIXED)
     after = fixed.local_from_scan @ result.matrix @ moving.scan_from_local
     before = fixed.local_from_scan @ scaling(moving.mm_per_unit / fixed.mm_per_unit) @ moving.scan_from_local
-    before[:3, 3] *= min(1, 2 * _HEAD_REACH_MM / max(float(lengths(before[:3, 3])), 1))
+    before[:3, 3] *= min(1, 2 * _SHOWN_RADIUS_MM / max(float(lengths(before[:3, 3])), 1))
     return [
         View("Before", [fixed_layer, replace(moving_layer, points=move(before, moving_layer.points))]),
         View("After", [fixed_layer, replace(moving_layer, points=move(after, moving_layer.points))]),

@@ -17,7 +17,7 @@ from canthus.system.version import __version__
 Arrays = dict[str, NDArray[Any]]
 
 
-def stacked(rows: Iterable[Arrays]) -> Arrays:
+def stack_samples(rows: Iterable[Arrays]) -> Arrays:
     rows = list(rows)
     return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
 

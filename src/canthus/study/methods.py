@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from canthus.api.locate import locate
-from canthus.datasets.protocol import View
+from canthus.datasets.protocol import PosedView
 from canthus.detection.bundle.loading import load_bundle
 from canthus.detection.bundle.runtime import Network
 from canthus.errors import NoFaceError
@@ -28,15 +28,15 @@ _CANDIDATE_REACH = 1.5  # in heatmap widths
 InputsOf = Callable[[InputMaker], Inputs]
 
 
-class Method(Protocol):
+class Predictor(Protocol):
     @property
     def key(self) -> str:
         """Changes with anything that could change the answers."""
 
-    def __call__(self, view: View, inputs_of: InputsOf) -> Arrays: ...
+    def __call__(self, view: PosedView, inputs_of: InputsOf) -> Arrays: ...
 
 
-def shared_inputs(view: View, recipe: StudyRecipe) -> InputsOf:
+def shared_inputs(view: PosedView, recipe: StudyRecipe) -> InputsOf:
     """Networks that take the same graph of a view build it once."""
     return cache(lambda make: make(view.points_mm, recipe))
 
@@ -62,7 +62,7 @@ class ExportedNetwork:
     path: Path
     key: str
 
-    def __call__(self, view: View, inputs_of: InputsOf) -> Arrays:
+    def __call__(self, view: PosedView, inputs_of: InputsOf) -> Arrays:
         inputs, unit_mm = inputs_of(self.design.make_inputs), self.recipe.graphs.unit_mm
         outputs = dict(zip(self.design.outputs, _opened(self.path, self.key)(*inputs), strict=True))
         if "heatmaps" in outputs:
@@ -82,7 +82,7 @@ class ShippedPipeline:
     def key(self) -> str:
         return load_bundle().sha256
 
-    def __call__(self, view: View, inputs_of: InputsOf) -> Arrays:
+    def __call__(self, view: PosedView, inputs_of: InputsOf) -> Arrays:
         try:
             face = locate(view.points_mm, "mm")
         except NoFaceError:
@@ -98,5 +98,5 @@ class GroundTruth:
     def key(self) -> str:
         return f"truth in units of {self.unit_mm} mm"
 
-    def __call__(self, view: View, inputs_of: InputsOf) -> Arrays:
+    def __call__(self, view: PosedView, inputs_of: InputsOf) -> Arrays:
         return {"five_mm": view.five_mm, "visible": view.visible(self.unit_mm)}

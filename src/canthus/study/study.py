@@ -13,9 +13,9 @@ from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
-from canthus.study.cache import Arrays, Cache, stacked
+from canthus.study.cache import Arrays, Cache, stack_samples
 from canthus.study.conditions import Condition, Views
-from canthus.study.methods import ExportedNetwork, GroundTruth, Method, ShippedPipeline, shared_inputs
+from canthus.study.methods import ExportedNetwork, GroundTruth, Predictor, ShippedPipeline, shared_inputs
 from canthus.study.networks.designs import DESIGNS
 from canthus.study.networks.models import StudyModel
 from canthus.study.networks.recipe import StudyRecipe
@@ -34,7 +34,7 @@ _ASKS = {"dual": EXPERTS, "shipped": ("pipeline",)}
 
 
 def _answer(
-    methods: Sequence[Method], views: Views, recipe: StudyRecipe, split: Split, condition: Condition, index: int
+    methods: Sequence[Predictor], views: Views, recipe: StudyRecipe, split: Split, condition: Condition, index: int
 ) -> list[Arrays]:
     view = views.of(split, index, condition)
     inputs_of = shared_inputs(view, recipe)
@@ -71,7 +71,7 @@ class Study:
     def model(self, name: str) -> StudyModel:
         return StudyModel(name, self.settings.training, self.corpus, self.settings.seed, self.cache_folder)
 
-    def method(self, name: str) -> Method:
+    def method(self, name: str) -> Predictor:
         if name == "truth":
             return GroundTruth(self.settings.training.graphs.unit_mm)
         if name == "pipeline":
@@ -92,7 +92,7 @@ class Study:
             work = partial(_answer, asked, self.views, self.settings.training, split, condition)
             rows = self.workers.map(f"Predicting {split}, {condition.pattern} {condition.share:.0%}", work, indices)
             for name, column in zip(missing, zip(*rows, strict=True), strict=True):
-                found[name] = self.cache.put(keys[name], stacked(column))
+                found[name] = self.cache.put(keys[name], stack_samples(column))
         return found
 
     def experts(self, condition: Condition, split: Split = Split.TEST) -> tuple[Predictions, Floats]:

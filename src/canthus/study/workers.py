@@ -1,6 +1,5 @@
 """Spread a study's work through joblib, and show how far it is."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -9,11 +8,10 @@ from itertools import chain
 from threading import Event
 from typing import TypeVar
 
-import psutil
 from joblib import delayed
 
-from canthus.api.sources import one_thread
 from canthus.study.networks.models import StudyModel
+from canthus.system.threads import one_thread
 from canthus.system.workers import parallel
 from canthus.training.loop.team import Team
 
@@ -35,10 +33,9 @@ def _each(work: Callable[[int], T], indices: Sequence[int]) -> list[T]:
         return [work(index) for index in indices]
 
 
-def _train_while_wanted(model: StudyModel, team: Team, parent_id: int) -> None:
+def _train_to_the_end(model: StudyModel, team: Team) -> None:
     for _ in model.train(team):
-        if not psutil.pid_exists(parent_id):  # or a killed run's workers would race the resumed one
-            return
+        pass
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Workers:
                     advance(int(100 * report.share_done), f"step {report.step}, error {report.error_mm:.1f} mm")
 
     def _train_side_by_side(self, models: Sequence[StudyModel], team: Team) -> None:
-        calls = [delayed(_train_while_wanted)(model, team, os.getpid()) for model in models]
+        calls = [delayed(_train_to_the_end)(model, team) for model in models]
         finished = Event()
 
         def watch(advance: Callable[..., None]) -> None:

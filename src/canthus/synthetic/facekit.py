@@ -8,6 +8,7 @@ import numpy as np
 
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats, Indices, Mask
+from canthus.geometry.mesh import triangles_among
 from canthus.geometry.rigid import lengths, normalised, perpendiculars
 from canthus.geometry.sampling import area_vectors, sample_triangles, unhidden
 from canthus.io.failures import reading
@@ -54,7 +55,7 @@ def read_facekit(clone: Path) -> HeadModel:
 
     # The skin and the front of the eyeballs; teeth, lashes and sockets are never scanned.
     kept = np.concatenate([_SKIN, _SCLERAS[neutral[_SCLERAS, 2] > _EYE_EQUATOR_Z_MM]])
-    triangles = np.searchsorted(kept, triangles[np.isin(triangles, kept).all(axis=1)])
+    triangles = triangles_among(triangles, np.isin(np.arange(_VERTEX_COUNT), kept))
     identity, expression = (
         np.array([(_vertices_mm(file) - neutral)[kept] for file in files])
         for files in (identity_files, [folder / f"{name}.obj" for name in names])

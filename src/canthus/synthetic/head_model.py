@@ -55,8 +55,9 @@ class HeadModel:
     @cached_property
     def digest(self) -> str:
         """Identifies the data, whatever file they came from."""
-        arrays = (self.neutral, self.triangles, self.identity, self.expression, self.landmark_vertices)
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+        arrays = (self.neutral, self.triangles, self.exposed, self.identity, self.expression, self.landmark_vertices)
+        names = repr((self.expression_names, tuple(self.landmarks))).encode()
+        return hashlib.sha256(b"".join([*(array.tobytes() for array in arrays), names])).hexdigest()
 
     def upright(self) -> "HeadModel":
         """The same model in the upright frame of its neutral head, in float32."""

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, normalised
-from canthus.geometry.sampling import unhidden
+from canthus.geometry.sampling import ball_order, unhidden
 from canthus.synthetic.fields import log_uniform, smooth_noise
 from canthus.synthetic.surface import Surface
 
@@ -65,8 +65,8 @@ def _lose(surface: Surface, order: Floats, share: float) -> Surface:
 
 def spherical_hole(surface: Surface, rng: Generator, share: float) -> Surface:
     """The paper's local loss (section 2.2): a ball about a random point of the face."""
-    centre = surface.points[np.argmax(rng.random(len(surface)) * (lengths(surface.points) < FACE_RADIUS_MM))]
-    return _lose(surface, lengths(surface.points - centre), share)
+    centre = int(np.argmax(rng.random(len(surface)) * (lengths(surface.points) < FACE_RADIUS_MM)))
+    return _lose(surface, ball_order(surface.points, centre), share)
 
 
 def irregular_holes(surface: Surface, rng: Generator, share: float) -> Surface:

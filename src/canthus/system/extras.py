@@ -7,7 +7,7 @@ from canthus.errors import UsageError
 
 
 @contextmanager
-def needing(extra: str, purpose: str) -> Iterator[None]:
+def require_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import in the block into the command that installs the extra."""
     try:
         yield

@@ -1,30 +1,45 @@
 """Write a file or a folder whole, or not at all."""
 
+import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from canthus.errors import OutputError, one_line
+
+STAGING_PREFIX = ".canthus-"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal in this block into our error about `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path of the same name, which takes the place of `path` only if the block succeeds."""
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".canthus-") as folder:
-            scratch = Path(folder, path.name)
+    # Not `tempfile`: its folders are private, and on Windows a file made in one stays so when it is moved out.
+    folder = path.parent / f"{STAGING_PREFIX}{secrets.token_hex(8)}"
+    with writing(path):
+        folder.mkdir()
+        try:
+            scratch = folder / path.name
             yield scratch
+            if path.is_file():
+                shutil.copymode(path, scratch)  # a result that the user has made private stays private
             scratch.replace(path)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_folder(path: Path) -> None:
-    try:
+    with writing(path):
         path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {one_line(error)}") from error
 
 
 def write_all(contents: Mapping[Path, bytes]) -> None:

@@ -1,4 +1,15 @@
-"""Fit the face model to a scan: robust Gauss-Newton on pose, expression and identity."""
+"""Fit the face model to a scan, by robust Gauss-Newton.
+
+The unknowns are a pose T, expression weights e and identity weights a. Vertex i lies at
+x_i = T (mean_i + E_i e + A_i a). The cost is
+
+    sum over vertices   skin_i rho(h_i / noise_i)        h_i is the scan's height above x_i, along its normal
+  + sum over the five   |x_k - expert_k|^2 / spread_k^2  a weak pull to the experts' landmarks
+  + |e / spread_e|^2 + |a|^2                             the priors
+
+where rho is Geman-McClure's function, and skin_i is the probability that scanned skin lies over the vertex. Each
+step solves `information @ change = pull`, in which the pose changes by a twist in the model's own frame.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,50 +19,38 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from canthus.detection.bundle.face_model import FaceModel
+from canthus.detection.fitting.detail import MOST_NOISE_MM, follow_detail
 from canthus.detection.fitting.heights import skin_heights
-from canthus.detection.fitting.priors import expression_spread, geman_mcclure, robust_spread, sparse_expression_spread
+from canthus.detection.fitting.priors import expression_spread, sparse_expression_spread
+from canthus.detection.fitting.schedule import ALL_STEPS, Step
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import cross, from_twist, invert, move
+from canthus.geometry.robust import geman_mcclure, robust_spread
 
-_POSE_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and millimetres: no real prior, but never singular
-_LANDMARK_SPREAD_MM = (6.0, 2.5)  # of the experts' missing and visible landmarks
-_LEAST_NOISE_MM = 0.16
-_CREASE_DOUBT = 3.1  # on a vertex's own sampling error, which is large in creases
-_OUTLIER_NOISES = 2.2
-_DETAIL_SCALES_MM = (4.0, 2.0)
+# The order of the unknowns: the twist, then the weights, which are the expression's and then the identity's.
+_ROTATION, _TRANSLATION, _TWIST, _WEIGHTS = slice(0, 3), slice(3, 6), slice(0, 6), slice(6, None)
 
+_TWIST_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and millimetres: no real prior, but never singular
+_NEGLIGIBLE_ROOT_WEIGHT = 0.01  # smaller ones give denormal products, which slow the arithmetic many times over
 
-class Step(NamedTuple):
-    vertex_share: float
-    identity_modes: int
-    least_noise_mm: float
-    is_sparse: bool = True
-    reuses_information: bool = False
-    """The information matrix is half a step's cost, and hardly changes at the very end."""
+# Set by trial on generated heads whose relief the model cannot express.
+_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM = 6.0, 2.5  # about twice the experts' mean errors
+_LEAST_NOISE_MM = 0.16  # stands for the model's own error, on a flawless scan
+_NOISE_SAMPLE_MM = 4.0  # heights beyond this are left out of the estimate of the scan's noise
+_SAMPLING_ERROR_FACTOR = 3.1  # on a vertex's sampling error, which is large in creases and shared with its neighbours
+_KERNEL_WIDTH_IN_NOISES = 2.2
 
 
-_ALL = 10_000
-# Coarse to fine: the first steps see few vertices and modes, and believe the scan little.
-QUICK = (
-    Step(0.0, 30, np.inf, is_sparse=False),
-    Step(0.2, 30, 3.0, is_sparse=False),
-    Step(0.2, 50, 2.0, is_sparse=False),
-    Step(0.3, 80, 1.3, is_sparse=False),
-    Step(0.5, 130, 0.8),
-    Step(0.5, 130, 0.55),
-)
-"""Enough for a registration, which needs the face's regions and rough identity but no fine landmark."""
-FULL = (
-    *QUICK,
-    *[Step(0.6, 250, 0.4)] * 2,
-    *[Step(1.0, _ALL, 0.0)] * 2,
-    *[Step(1.0, _ALL, 0.0, reuses_information=True)] * 2,
-)
+class Posterior(NamedTuple):
+    """A Gaussian belief about some weights."""
+
+    mean: Floats
+    precision: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
     """Positions are in the frame of the cloud that was fitted."""
 
@@ -59,7 +58,7 @@ class Fit:
     expression: Floats
     identity: Floats
     information_root: Floats
-    """Lower Cholesky factor of the posterior information of the pose's twist, the expression and the identity."""
+    """Lower Cholesky factor of the posterior information of the twist, the expression and the identity."""
     vertices: Floats
     """The model's shape, moved onto the skin wherever the scan shows what the model cannot express."""
     support: Floats
@@ -68,91 +67,133 @@ class Fit:
     """(V,): the skin's height above the model's own shape, with noise averaged out."""
     noise_mm: float
     size: float
+    """Relative to the mean adult's face."""
     landmark_spread_mm: Floats
     """Each landmark's posterior root-mean-square error."""
 
+    def identity_posterior(self, modes: int) -> Posterior:
+        """Of up to that many leading identity weights, with all the other unknowns integrated out."""
+        modes = min(modes, len(self.identity))
+        selection = np.eye(len(self.information_root), modes, k=-(_TWIST.stop + len(self.expression)))
+        whitened = solve_triangular(self.information_root, selection, lower=True)
+        return Posterior(mean=self.identity[:modes], precision=np.linalg.inv(whitened.T @ whitened))
 
-def _vertex_jacobians(basis: Floats, vertices: Floats) -> Floats:
-    """(6 + K, 3 * count): how the first vertices move with the twist and the weights."""
-    turning = cross(np.eye(3)[:, None], vertices).reshape(3, -1)
-    shaping = basis[:, :, : len(vertices)].swapaxes(1, 2).reshape(len(basis), -1)
-    return np.vstack([turning, np.tile(np.eye(3), len(vertices)), shaping])
+
+class _Estimate(NamedTuple):
+    cloud_from_model: Floats
+    weights: Floats
+    shape: Floats
+    """(V, 3): the vertices for these weights, in the model's frame."""
 
 
-def _surface_terms(
-    model: FaceModel, basis: Floats, shape: Floats, cloud: SkinCloud, cloud_from_model: Floats, step: Step
-) -> tuple[Floats | None, Floats]:
-    """The information and pull of point-to-plane residuals. Vertices with no skin beside them have no weight."""
-    count = int(step.vertex_share * len(shape))
-    shape, normals, basis = shape[:count], vertex_normals(shape, model.triangles)[:count], basis[:, :, :count]
-    heights_mm, is_skin = skin_heights(cloud, move(cloud_from_model, shape), normals @ cloud_from_model[:3, :3].T)
-    heights_mm -= model.height_bias_mm[:count]
-    scan_noise_mm = np.hypot(robust_spread(heights_mm, is_skin * (np.abs(heights_mm) < 4)), _LEAST_NOISE_MM)
-    noise_mm = np.clip(np.hypot(scan_noise_mm, _CREASE_DOUBT * model.height_spread_mm[:count]), step.least_noise_mm, 3)
-    roots = np.sqrt(is_skin * geman_mcclure(heights_mm, _OUTLIER_NOISES * noise_mm)) / noise_mm
-    roots[roots < 0.01] = 0  # denormal products would slow the arithmetic many times over
-    scaled, residuals = (normals * roots[:, None]).astype(np.float32), (heights_mm * roots).astype(np.float32)
-    if step.reuses_information:
-        forces = scaled * residuals[:, None]
-        shaping = basis.reshape(len(basis), -1) @ forces.T.ravel()
-        return None, np.concatenate([cross(shape, forces).sum(axis=0), forces.sum(axis=0), shaping])
-    rows = np.empty((6 + len(basis), count), np.float32)
-    rows[:3], rows[3:6] = cross(shape, scaled).T, scaled.T
-    np.einsum("kdv,dv->kv", basis, rows[3:6], out=rows[6:])
-    return rows @ rows.T, rows @ residuals
+class _Terms(NamedTuple):
+    """One part of the cost's share of the normal equations: J^T W J and J^T W r."""
+
+    information: Floats
+    pull: Floats
 
 
 def fit_face(
-    model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats, steps: Sequence[Step] = FULL
+    model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats, steps: Sequence[Step] = ALL_STEPS
 ) -> Fit:
-    """Start from the experts' five landmarks, which stay as a weak pull. The cloud must be roughly upright."""
+    """Start from the experts' five landmarks and their visibilities. The cloud must be roughly upright."""
+    five_spread_mm = np.interp(visibility, (0, 1), (_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM))
     expressions = len(model.expression)
-    five_spread_mm = np.interp(visibility, (0, 1), _LANDMARK_SPREAD_MM).repeat(3)
-    cloud_from_model: Floats = np.eye(4)
-    weights, shape = np.zeros(0), model.mean.astype(float)
-    surface_information: Floats = np.zeros(())
-
+    estimate = _Estimate(cloud_from_model=np.eye(4), weights=np.zeros(0), shape=model.mean.astype(float))
+    surface: _Terms | None = None
     for step in steps:
-        basis = model.basis[: expressions + step.identity_modes]
-        weights = np.concatenate([weights, np.zeros(len(basis) - len(weights))])
-        rows = _vertex_jacobians(basis, shape[:5]) / five_spread_mm
-        pull = rows @ ((move(invert(cloud_from_model), five_mm) - shape[:5]).ravel() / five_spread_mm)
-        information = rows @ rows.T
-        if step.vertex_share:
-            fresh, surface_pull = _surface_terms(model, basis, shape, cloud, cloud_from_model, step)
-            surface_information = surface_information if fresh is None else fresh
-            information, pull = information + surface_information, pull + surface_pull
-        broad_spread = np.concatenate([_POSE_SPREAD, expression_spread(model), np.ones(len(basis) - expressions)])
-        spread = broad_spread.copy()
-        if step.is_sparse:
-            spread[6 : 6 + expressions] = sparse_expression_spread(model, weights[:expressions])
-        pull[6:] -= weights / spread[6:] ** 2
+        basis = model.basis[: expressions + (step.identity_modes or len(model.identity))]
+        weights = np.pad(estimate.weights, (0, len(basis) - len(estimate.weights)))
+
+        information, pull = _landmark_terms(basis, estimate, five_mm, five_spread_mm)
+        if step.vertex_share > 0:
+            surface = _surface_terms(model, basis, estimate, cloud, step, surface)
+            information, pull = information + surface.information, pull + surface.pull
+        spread = _prior_spread(model, weights, is_sparse=step.has_sparse_prior)
+        pull[_WEIGHTS] -= weights / spread[_WEIGHTS] ** 2
+
         change = cho_solve(cho_factor(information + np.diag(spread**-2.0), check_finite=False), pull)
-        cloud_from_model, weights = cloud_from_model @ from_twist(change), weights + change[6:]
-        shape = model.shape(weights)
+        weights = weights + change[_WEIGHTS]
+        estimate = _Estimate(estimate.cloud_from_model @ from_twist(change[_TWIST]), weights, model.shape(weights))
 
     # An unseen part may be making any gesture, so the uncertainty takes the broad prior.
-    root = np.linalg.cholesky(information + np.diag(broad_spread**-2.0))
-    whitened = solve_triangular(root, _vertex_jacobians(basis, shape[: len(model.landmark_names)]), lower=True)
-    spread_mm = np.sqrt(np.square(whitened).sum(axis=0).reshape(-1, 3).sum(axis=1))
-    detail = _follow_detail(model, cloud, move(cloud_from_model, shape))
+    broad_spread = _prior_spread(model, estimate.weights, is_sparse=False)
+    information_root = np.linalg.cholesky(information + np.diag(broad_spread**-2.0))
+    detail = follow_detail(model, cloud, move(estimate.cloud_from_model, estimate.shape))
     return Fit(
-        cloud_from_model, weights[:expressions], weights[expressions:], root, *detail, model.size(shape), spread_mm
+        cloud_from_model=estimate.cloud_from_model,
+        expression=estimate.weights[:expressions],
+        identity=estimate.weights[expressions:],
+        information_root=information_root,
+        vertices=detail.vertices,
+        support=detail.support,
+        misfit_mm=detail.misfit_mm,
+        noise_mm=detail.noise_mm,
+        size=model.size(estimate.shape),
+        landmark_spread_mm=_posterior_spread_mm(information_root, basis, estimate.shape[: len(model.landmark_names)]),
     )
 
 
-def _follow_detail(model: FaceModel, cloud: SkinCloud, vertices: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Move vertices along their normals onto scanned skin, smoothly, so a swollen face keeps its own shape."""
-    normals, misfit_mm = vertex_normals(vertices, model.triangles), np.zeros(len(vertices))
-    for scale_mm in _DETAIL_SCALES_MM:
-        heights_mm, is_skin = skin_heights(cloud, vertices + misfit_mm[:, None] * normals, normals)
-        heights_mm -= model.height_bias_mm
-        weights = is_skin * geman_mcclure(heights_mm, scale_mm)
-        change_mm = model.smoothing @ (weights * heights_mm) / (model.smoothing @ weights + 0.1)
-        misfit_mm += change_mm
-    left_mm = heights_mm - change_mm
-    noise_mm = min(robust_spread(left_mm, weights), 3.0)
-    support = is_skin * (np.abs(left_mm) < 1.0 + 2.5 * noise_mm)
-    # A small misfit is mostly noise, and the model's own shape is then the better guess.
-    followed_mm = misfit_mm * (1 - geman_mcclure(misfit_mm, 1.0))
-    return vertices + followed_mm[:, None] * normals, support, misfit_mm, noise_mm
+def _prior_spread(model: FaceModel, weights: Floats, *, is_sparse: bool) -> Floats:
+    """Each unknown's prior standard deviation."""
+    expression, identity = np.split(weights, [len(model.expression)])
+    of_expression = sparse_expression_spread(model, expression) if is_sparse else expression_spread(model)
+    return np.concatenate([_TWIST_SPREAD, of_expression, np.ones(len(identity))])
+
+
+def _vertex_jacobian(basis: Floats, vertices: Floats) -> Floats:
+    """(unknowns, 3 N): how the model's first N vertices move with each unknown."""
+    by_rotation = cross(np.eye(3)[:, None], vertices).reshape(3, -1)
+    by_translation = np.tile(np.eye(3), len(vertices))
+    by_weights = basis[:, :, : len(vertices)].swapaxes(1, 2).reshape(len(basis), -1)
+    return np.vstack([by_rotation, by_translation, by_weights])
+
+
+def _landmark_terms(basis: Floats, estimate: _Estimate, five_mm: Floats, five_spread_mm: Floats) -> _Terms:
+    own_mm, spread_mm = estimate.shape[: len(five_mm)], five_spread_mm.repeat(3)
+    jacobian = _vertex_jacobian(basis, own_mm) / spread_mm
+    residuals = (move(invert(estimate.cloud_from_model), five_mm) - own_mm).ravel() / spread_mm
+    return _Terms(information=jacobian @ jacobian.T, pull=jacobian @ residuals)
+
+
+def _surface_terms(
+    model: FaceModel, basis: Floats, estimate: _Estimate, cloud: SkinCloud, step: Step, last_terms: _Terms | None
+) -> _Terms:
+    """Of the point-to-plane residuals. They are in single precision, which halves the fit's largest product."""
+    count = int(step.vertex_share * len(estimate.shape))
+    vertices, basis = estimate.shape[:count], basis[:, :, :count]
+    normals = vertex_normals(estimate.shape, model.triangles)[:count]
+    pose = estimate.cloud_from_model
+    heights_mm, is_skin = skin_heights(cloud, move(pose, vertices), normals @ pose[:3, :3].T)
+    heights_mm -= model.height_bias_mm[:count]
+
+    root_weights = _root_weights(heights_mm, is_skin, model.height_spread_mm[:count], step.least_noise_mm)
+    directions = (normals * root_weights[:, None]).astype(np.float32)
+    residuals = (heights_mm * root_weights).astype(np.float32)
+    if step.reuses_information and last_terms:
+        # J^T r needs no J: it is the torque, the force and the push on each mode of these forces at the vertices.
+        forces = directions * residuals[:, None]
+        on_weights = basis.reshape(len(basis), -1) @ forces.T.ravel()
+        pull = np.concatenate([cross(vertices, forces).sum(axis=0), forces.sum(axis=0), on_weights])
+        return _Terms(last_terms.information, pull)
+    jacobian = np.empty((_TWIST.stop + len(basis), count), np.float32)
+    jacobian[_ROTATION], jacobian[_TRANSLATION] = cross(vertices, directions).T, directions.T
+    np.einsum("kdv,dv->kv", basis, jacobian[_TRANSLATION], out=jacobian[_WEIGHTS])
+    return _Terms(information=jacobian @ jacobian.T, pull=jacobian @ residuals)
+
+
+def _root_weights(heights_mm: Floats, is_skin: Floats, sampling_error_mm: Floats, least_noise_mm: float) -> Floats:
+    """The square root of each residual's weight, which is its robust weight over its variance."""
+    measured_mm = robust_spread(heights_mm, is_skin * (np.abs(heights_mm) < _NOISE_SAMPLE_MM))
+    noise_mm = np.hypot(np.hypot(measured_mm, _LEAST_NOISE_MM), _SAMPLING_ERROR_FACTOR * sampling_error_mm)
+    noise_mm = np.clip(noise_mm, least_noise_mm, MOST_NOISE_MM)
+    roots: Floats = np.sqrt(is_skin * geman_mcclure(heights_mm, _KERNEL_WIDTH_IN_NOISES * noise_mm)) / noise_mm
+    roots[roots < _NEGLIGIBLE_ROOT_WEIGHT] = 0
+    return roots
+
+
+def _posterior_spread_mm(information_root: Floats, basis: Floats, vertices: Floats) -> Floats:
+    """The root-mean-square error of the model's first vertices: the root of the trace of J C J^T for each."""
+    whitened = solve_triangular(information_root, _vertex_jacobian(basis, vertices), lower=True)
+    spread_mm: Floats = np.sqrt(np.square(whitened).sum(axis=0).reshape(-1, 3).sum(axis=1))
+    return spread_mm

@@ -1,13 +1,15 @@
-"""What is expected of a face before the scan is seen, and how far a scan point is believed."""
+"""The prior on a face's expression weights. A gesture at full strength has the weight 1."""
 
 import numpy as np
 
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.geometry.arrays import Floats
 
+# Standard deviations of the weights, set by trial on generated heads.
 _GESTURE_SPREAD = 0.2
-_LOPSIDED_SPREAD = 0.05
-_RESTING_SPREAD = 0.04
+_LOPSIDED_SPREAD = 0.05  # of the difference between a gesture's two sides
+_RESTING_SPREAD = 0.04  # of a gesture that shows no sign of being made
+SPREAD_PER_WEIGHT = 0.6  # a weight that is already large is free to change by this share of itself
 
 
 def expression_spread(model: FaceModel) -> Floats:
@@ -16,21 +18,8 @@ def expression_spread(model: FaceModel) -> Floats:
 
 
 def sparse_expression_spread(model: FaceModel, weights: Floats) -> Floats:
-    """A heavy-tailed prior by reweighting: people make few gestures at once, and none in reverse."""
-    made = np.where(model.is_gesture, np.maximum(weights, 0), weights)
-    return np.hypot(_RESTING_SPREAD * np.where(model.is_gesture & (weights >= 0), 1, 0.5), 0.6 * made)
-
-
-def geman_mcclure(residuals: Floats, scale: float | Floats) -> Floats:
-    """Weights that are 1 for a small residual and vanish for one of several times `scale`."""
-    weights: Floats = 1 / (1 + (residuals / scale) ** 2) ** 2
-    return weights
-
-
-def robust_spread(residuals: Floats, weights: Floats) -> float:
-    """The standard deviation of the bulk, from the weighted median absolute residual."""
-    if not weights.sum() > 0:
-        return np.inf
-    order = np.argsort(np.abs(residuals))
-    cumulative = np.cumsum(weights[order])
-    return 1.4826 * abs(float(residuals[order[np.searchsorted(cumulative, cumulative[-1] / 2)]]))
+    """A heavy-tailed prior, by reweighting: people make few gestures at once, and none in reverse."""
+    is_usual = model.is_gesture & (weights >= 0)
+    resting_spread = np.where(is_usual, _RESTING_SPREAD, _RESTING_SPREAD / 2)
+    strengths = np.where(model.is_gesture, np.maximum(weights, 0), weights)
+    return np.hypot(resting_spread, SPREAD_PER_WEIGHT * strengths)

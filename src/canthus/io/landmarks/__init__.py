@@ -8,13 +8,13 @@ import numpy as np
 
 from canthus.errors import InputError
 from canthus.io.failures import reading
-from canthus.io.landmarks import meshlab, native, slicer, tps
-from canthus.io.read import suffix_of
+from canthus.io.formats import suffix_of
+from canthus.io.landmarks import meshlab, native, slicer, spreadsheet, tps
 from canthus.landmarks import LandmarkSet
 
 _READERS: dict[str, Callable[[Path], LandmarkSet]] = {
     ".json": native.read_json,
-    ".csv": native.read_csv,
+    ".csv": spreadsheet.read_spreadsheet,
     ".mrk.json": slicer.read_markups,
     ".fcsv": slicer.read_fcsv,
     ".pp": meshlab.read_picked_points,
@@ -22,7 +22,7 @@ _READERS: dict[str, Callable[[Path], LandmarkSet]] = {
 }
 WRITERS: dict[str, Callable[[LandmarkSet], str]] = {
     ".json": native.json_text,
-    ".csv": native.csv_text_of,
+    ".csv": spreadsheet.spreadsheet_text,
     ".mrk.json": slicer.markups_text,
     ".fcsv": slicer.fcsv_text,
     ".pp": meshlab.picked_points_text,
@@ -46,4 +46,15 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkSet:
 
 def landmark_text(marks: LandmarkSet, suffix: str, specimen: str, *, include_inferred: bool = False) -> str:
     """The contents of a landmark file. Only `.tps` names its specimen, and must be asked for inferred points."""
-    return tps.tps_text({specimen: marks}, include_inferred) if suffix == ".tps" else WRITERS[suffix](marks)
+    if suffix != ".tps":
+        return WRITERS[suffix](marks)
+    text = tps.tps_text({specimen: marks}, tps.column_order(marks.landmarks), include_inferred=include_inferred)
+    return text + tps.frame_comment(marks.frame)
+
+
+def holds_landmarks(path: Path) -> bool:
+    """As against a scan. A CSV may be either."""
+    if suffix_of(path) != ".csv":
+        return suffix_of(path) in SUFFIXES
+    with reading(path, "a text table"):
+        return spreadsheet.has_names(path)

@@ -1,6 +1,7 @@
 """Gather a file's rows into named landmarks."""
 
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +21,11 @@ def plain_name(label: str) -> str:
     return plain if plain in NAMES else label.strip()
 
 
-def gathered(rows: Iterable[tuple[str, ArrayLike, bool]]) -> dict[str, Landmark]:
+def landmarks_by_name(rows: Iterable[tuple[str, ArrayLike, bool]]) -> dict[str, Landmark]:
     """From label, position and whether observed."""
     landmarks: dict[str, Landmark] = {}
     for label, position, observed in rows:
-        if (name := plain_name(label)) in landmarks:
+        if (name := plain_name(normalize("NFC", label))) in landmarks:
             raise ValueError(f"two landmarks are named {name!r}")
         landmarks[name] = Landmark(np.array(position, float).reshape(3), observed)
     return landmarks

@@ -3,14 +3,17 @@
 import csv
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from canthus.io.landmarks.naming import INFERRED, gathered, status
+from canthus.frames import Frame, Space
+from canthus.geometry.rigid import scale_of
+from canthus.io.landmarks.naming import INFERRED, landmarks_by_name, status
 from canthus.io.text import csv_text, from_inert
-from canthus.landmarks import LandmarkSet
-from canthus.scan import Space
+from canthus.landmarks import Landmark, LandmarkSet
+from canthus.units import named_unit, unit_name
 
 # An identifier that Slicer requires; nothing fetches it.
 _SCHEMA = (
@@ -18,6 +21,7 @@ _SCHEMA = (
     "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+_UCUM_UNITS = {"m": 1000.0, "cm": 10.0, "[in_i]": 25.4}
 _SPACES: dict[str, Space] = {"RAS": "RAS", "0": "RAS", "LPS": "LPS", "1": "LPS"}
 
 
@@ -27,7 +31,28 @@ def _space(name: str) -> Space:
     return _SPACES[name]
 
 
+def _as_shown(marks: LandmarkSet) -> LandmarkSet:
+    """Where Slicer shows the scan that they belong to."""
+    if marks.shown_from_own is None:
+        return marks
+    mm_per_unit = marks.mm_per_unit and marks.mm_per_unit / scale_of(marks.shown_from_own)
+    return replace(marks.moved(marks.shown_from_own), mm_per_unit=mm_per_unit, shown_from_own=None)
+
+
+def _read_as_shown(landmarks: dict[str, Landmark], space: str, mm_per_unit: float | None = None) -> LandmarkSet:
+    return LandmarkSet.in_frame(landmarks, Frame(mm_per_unit, _space(space), shown_from_own=np.eye(4)))
+
+
+def _coordinate_units(mm_per_unit: float | None) -> str | list[str]:
+    """Slicer converts nothing, so the points keep the scan's numbers, to lie on it, and the file says their unit."""
+    if mm_per_unit is None or named_unit(mm_per_unit) == 1:
+        return "mm"
+    code = next((code for code, mm in _UCUM_UNITS.items() if mm == named_unit(mm_per_unit)), "{scan_unit}")
+    return [code, "UCUM", unit_name(named_unit(mm_per_unit) or mm_per_unit)]
+
+
 def markups_text(marks: LandmarkSet) -> str:
+    marks = _as_shown(marks)
     points = [
         {
             "id": str(number),
@@ -39,8 +64,11 @@ def markups_text(marks: LandmarkSet) -> str:
         }
         for number, (name, mark) in enumerate(marks.landmarks.items(), 1)
     ]
-    # Slicer reads any model's numbers as millimetres, so these must say the same to lie on it.
-    markup = {"type": "Fiducial", "coordinateSystem": marks.space or "LPS", "coordinateUnits": "mm"}
+    markup = {
+        "type": "Fiducial",
+        "coordinateSystem": marks.space or "LPS",
+        "coordinateUnits": _coordinate_units(marks.mm_per_unit),
+    }
     return json.dumps({"@schema": _SCHEMA, "markups": [markup | {"controlPoints": points}]}, indent=2) + "\n"
 
 
@@ -49,16 +77,19 @@ def read_markups(path: Path) -> LandmarkSet:
     if len(markups) != 1:
         raise ValueError(f"it holds {len(markups)} markups; save the one point list alone")
     units = markups[0].get("coordinateUnits", "mm")
-    factor = {"mm": 1.0, "um": 0.001}[units if isinstance(units, str) else units[0]]
-    landmarks = gathered(
+    code = units if isinstance(units, str) else units[0]
+    factor = 0.001 if code == "um" else 1.0
+    landmarks = landmarks_by_name(
         (point.get("label", ""), np.multiply(point["position"], factor), point.get("description") != INFERRED)
         for point in markups[0].get("controlPoints", [])
         if point.get("positionStatus", "defined") == "defined"
     )
-    return LandmarkSet(landmarks, space=_space(markups[0].get("coordinateSystem", "LPS")))
+    # Slicer writes "mm" whatever the scan's numbers are, so that says nothing of their unit.
+    return _read_as_shown(landmarks, markups[0].get("coordinateSystem", "LPS"), _UCUM_UNITS.get(code))
 
 
 def fcsv_text(marks: LandmarkSet) -> str:
+    marks = _as_shown(marks)
     rows = [
         [number, *mark.position.tolist(), 0, 0, 0, 1, 1, int(mark.observed), 0, name, status(mark), ""]
         for number, (name, mark) in enumerate(marks.landmarks.items(), 1)
@@ -77,5 +108,7 @@ def read_fcsv(path: Path) -> LandmarkSet:
         raise ValueError(f"a row is cut short, or is not separated by commas; expected {_FCSV_COLUMNS}")
     # Newer files add the position's status after the named columns; 2 is "defined".
     placed = [row for row in rows if row[14:15] in ([], ["2"], [""])]
-    landmarks = gathered((from_inert(row[11]), np.array(row[1:4], float), row[12] != INFERRED) for row in placed)
-    return LandmarkSet(landmarks, space=_space(system[1]))
+    landmarks = landmarks_by_name(
+        (from_inert(row[11]), np.array(row[1:4], float), row[12] != INFERRED) for row in placed
+    )
+    return _read_as_shown(landmarks, system[1])

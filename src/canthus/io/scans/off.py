@@ -12,9 +12,9 @@ from canthus.scan import Scan
 
 def read_off(path: Path) -> Scan:
     text = re.sub("#.*", "", path.read_text("utf-8-sig", errors="replace"))
-    if not (header := re.match(r"\s*(?:ST)?(C?)(N?)OFF\s*(\d+)\s+(\d+).*", text)):
+    if not (header := re.match(r"\s*(?:ST)?(?P<extras>CN?|NC?|)OFF\s*(?P<vertices>\d+)\s+(?P<faces>\d+).*", text)):
         raise ValueError("it does not begin with 'OFF' and two counts")
-    vertex_count, face_count = int(header[3]), int(header[4])
+    vertex_count, face_count = int(header["vertices"]), int(header["faces"])
     check_points(vertex_count)
     rows = [row for row in text[header.end() :].splitlines() if row.strip()]
     faces = [row.split() for row in rows[vertex_count : vertex_count + face_count]]
@@ -24,4 +24,6 @@ def read_off(path: Path) -> Scan:
     values = np.loadtxt(rows[:vertex_count], ndmin=2)
     corners = np.array([corner for face in faces for corner in face[1 : int(face[0]) + 1]], np.int64)
     triangles = fan_triangles(corners, np.array([face[0] for face in faces], np.int64))
-    return scan_of(path, values[:, :3], triangles, values[:, 6 if header[2] else 3 :] if header[1] else None)
+    first_colour = 6 if "N" in header["extras"] else 3
+    has_colours = "C" in header["extras"] and values.shape[1] >= first_colour + 3
+    return scan_of(path, values[:, :3], triangles, values[:, first_colour:] if has_colours else None)

@@ -1,14 +1,16 @@
 """What several mesh formats have in common."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from canthus.geometry.arrays import Indices
-from canthus.scan import Scan, Space
+from canthus.frames import Space
+from canthus.geometry.arrays import Floats, Indices
+from canthus.scan import Scan
 
 
 def truncated(found: int, declared: int, what: str) -> ValueError:
@@ -32,6 +34,34 @@ def fan_triangles(corners: Indices, sizes: Indices, *, as_strips: bool = False) 
         places[steps % 2 == 1] = places[steps % 2 == 1, ::-1]
     triangles: Indices = corners[places]
     return triangles
+
+
+def split_at_negatives(stream: Indices) -> tuple[Indices, Indices]:
+    """The corners and the sizes of polygons that are given in a row, each ended by -1. The last may lack its end."""
+    ends = np.append(np.flatnonzero(stream < 0), len(stream))
+    return stream[stream >= 0], np.diff(ends, prepend=-1) - 1
+
+
+class Part(NamedTuple):
+    """One mesh or cloud of a scene, where the scene places it."""
+
+    points: Floats
+    triangles: Indices | None = None
+    colours: ArrayLike | None = None
+
+
+def scan_of_parts(path: Path, parts: Sequence[Part]) -> Scan:
+    """It has colours only if every part has."""
+    triangles, start = [np.empty((0, 3), np.int64)], 0
+    for part in parts:
+        if part.triangles is not None:
+            if not ((part.triangles >= 0) & (part.triangles < len(part.points))).all():
+                raise ValueError("a face refers to a vertex that is not there")
+            triangles.append(part.triangles.astype(np.int64) + start)
+        start += len(part.points)
+    colours = [bytes_of_colours(part.colours) for part in parts if part.colours is not None]
+    points = np.vstack([np.empty((0, 3)), *(part.points for part in parts)])
+    return scan_of(path, points, np.vstack(triangles), np.vstack(colours) if 0 < len(colours) == len(parts) else None)
 
 
 def bytes_of_colours(colours: ArrayLike) -> NDArray[np.uint8]:

@@ -1,5 +1,6 @@
 """NIfTI and MGZ volumes and FreeSurfer surfaces, through nibabel, in RAS."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,24 @@ import nibabel
 import nibabel.openers
 import numpy as np
 
-from canthus.geometry.rigid import scaling
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import rigid, scaling
 from canthus.io.volumes.skin import skin_of
-from canthus.io.volumes.volume import Volume, check_size
+from canthus.io.volumes.volume import NO_ORIENTATION, Volume, check_size
 from canthus.scan import Scan
 
 _NIFTI_2_HEADER_BYTES = 540
+_USUAL_PACKING_RATIO = 20  # checking a length takes a pass over the file, so a usual one is believed
+_SAME_FORMS = 1e-3  # a qform is stored less exactly than an sform
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
 def read_nifti(path: Path) -> Scan:
     with nibabel.openers.ImageOpener(str(path)) as file:
-        return _skin(_image(file.fobj, path), path)
+        image = _image(file.fobj, path)
+        check_size(image.shape[:3])
+        _check_length(image, file.fobj, path)
+        return _skin(image, path)
 
 
 def _image(stream: Any, path: Path) -> Any:
@@ -32,20 +39,46 @@ def _image(stream: Any, path: Path) -> Any:
     return (nibabel.Nifti2Image if is_version_2 else nibabel.Nifti1Image).from_stream(stream)
 
 
+def _check_length(image: Any, stream: Any, path: Path) -> None:
+    """nibabel takes the memory that the header claims before it finds the data missing."""
+    end = image.dataobj.offset + math.prod(map(int, image.shape[:3])) * image.get_data_dtype().itemsize
+    if end > _USUAL_PACKING_RATIO * path.stat().st_size:
+        stream.seek(end - 1)
+        if not stream.read(1):
+            raise ValueError(f"it is truncated: it ends before the {end:,} bytes that its header declares")
+
+
 def _skin(image: Any, path: Path) -> Scan:
-    check_size(image.shape[:3])
     ras_from_index = image.affine
     if isinstance(image, nibabel.Nifti1Image):
         header: Any = image.header
         if not (header["sform_code"] or header["qform_code"]):
-            raise ValueError("it states no orientation, so left and right are unknown; set its sform or qform")
+            raise ValueError(f"{NO_ORIENTATION}; set its sform or qform")
         ras_from_index = scaling(_MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)) @ ras_from_index
     first_frame = image.dataobj[(slice(None),) * 3 + (0,) * (len(image.shape) - 3)]
     scan = skin_of(Volume(np.asarray(first_frame), ras_from_index, "RAS"), path)
-    if not isinstance(image, nibabel.MGHImage):
-        return scan
-    mgh_header: Any = image.header
-    return replace(scan, freesurfer_from_scan=mgh_header.get_vox2ras_tkr() @ np.linalg.inv(ras_from_index))
+    if isinstance(image, nibabel.MGHImage):
+        return replace(scan, freesurfer_from_scan=_surface_ras_from_scanner(image))
+    return replace(scan, shown_from_own=_shown_from_sform(image.header))
+
+
+def _shown_from_sform(header: Any) -> Floats | None:
+    """nibabel takes the sform. ITK, and so 3D Slicer, takes the qform unless the sform's code is 1."""
+    if header["sform_code"] in (0, 1) or not header["qform_code"]:
+        return None
+    in_mm = scaling(_MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0))
+    shown_from_own: Floats = in_mm @ header.get_qform() @ np.linalg.inv(in_mm @ header.get_sform())
+    return None if np.allclose(shown_from_own, np.eye(4), atol=_SAME_FORMS) else shown_from_own
+
+
+def _surface_ras_from_scanner(image: Any) -> Floats:
+    """Surface RAS is defined by the conformed volume: a cube of cubic voxels, stored left, down and forward."""
+    is_cube = len(set(image.shape[:3])) == 1 and np.allclose(image.header["delta"], image.header["delta"][0])
+    if is_cube and nibabel.aff2axcodes(image.affine) == ("L", "I", "A"):  # type: ignore[no-untyped-call]
+        surface_from_scanner: Floats = image.header.get_vox2ras_tkr() @ np.linalg.inv(image.affine)
+        return surface_from_scanner
+    # Conforming keeps the centre, and lays the axes along the scanner's. This volume's own axes do not count.
+    return rigid(np.eye(3), -image.header["Pxyz_c"])
 
 
 def read_freesurfer_surface(path: Path) -> Scan:

@@ -11,14 +11,13 @@ from skimage import filters, measure
 
 from canthus.errors import NoFaceError
 from canthus.geometry.arrays import Floats, Indices, Mask
+from canthus.geometry.mesh import drop_unused_vertices
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import move
 from canthus.io.volumes.field import field_of_view
 from canthus.io.volumes.head import head_mask
 from canthus.io.volumes.volume import Volume
 from canthus.scan import Scan
-
-DEFACED_HINT = "the volume may have been defaced or skull-stripped"
 
 _SURFACE_VOXEL_MM = 1.0
 _SHAPE_VOXEL_MM = 2.0
@@ -52,8 +51,8 @@ def skin_of(volume: Volume, path: Path) -> Scan:
     on_cut = beyond(planes[is_cut], vertices, 2 * coarse.spacing_mm.max())
     used, triangles = _large_pieces(triangles[~on_cut[triangles].any(axis=1)], len(vertices))
     if not len(used):
-        raise NoFaceError(f"{path}: no face found: the volume shows no skin; {DEFACED_HINT}")
-    return Scan(vertices[used], triangles, None, str(path), 1.0, volume.space, planes, no_face_hint=DEFACED_HINT)
+        raise NoFaceError(f"{path}: no face found: the volume shows no skin")
+    return Scan(vertices[used], triangles, None, str(path), 1.0, volume.space, planes)
 
 
 def _skin_level(values: Floats) -> tuple[float, float]:
@@ -86,5 +85,4 @@ def _large_pieces(triangles: Indices, vertex_count: int) -> tuple[Indices, Indic
     )
     pieces = connected_components(links, directed=False)[1][triangles[:, 0]]
     sizes = np.bincount(pieces, minlength=1)
-    used, renumbered = np.unique(triangles[sizes[pieces] > 0.1 * sizes.max()], return_inverse=True)
-    return used, renumbered.reshape(-1, 3)
+    return drop_unused_vertices(triangles[sizes[pieces] > 0.1 * sizes.max()])

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from canthus.frames import Space
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, rigid
-from canthus.scan import Space
 
 FEWEST_SLICES = 8
 MOST_VOXELS = 2**30
+_FIELD_WIDTHS_MM = (3.0, 5000.0)  # beyond these, the mistake is of a whole unit, and no skin can be traced
+NO_ORIENTATION = "it states no orientation, so left and right are unknown"
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -36,6 +38,8 @@ class Volume:
             raise ValueError(f"it is not a volume of grey values with {FEWEST_SLICES} or more slices")
         if not abs(np.linalg.det(self.world_from_index)) > 0:
             raise ValueError("its voxels have no size")
+        if not _FIELD_WIDTHS_MM[0] < (width_mm := max(self.spacing_mm * self.values.shape)) < _FIELD_WIDTHS_MM[1]:
+            raise ValueError(f"its header makes it {width_mm:.3g} mm across, so its voxel size or their unit is wrong")
 
     @property
     def spacing_mm(self) -> Floats:

@@ -1,13 +1,14 @@
 """Tables 10 and 11, and Figure 8. The paper does not say if it found landmarks before the flip or after: we do both."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from canthus.datasets.corpus import Split
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import move
-from canthus.study.cache import Arrays, digest_of, stacked
+from canthus.study.cache import Arrays, digest_of, stack_samples
 from canthus.study.conditions import FLIP
 from canthus.study.experiments.statistics import mean, paired_family, percent, sd
 from canthus.study.experiments.stress import CONDITION, DIRECT, PIPELINE, SUCCESS_DEG, SUCCESS_MM, stress_sample
@@ -17,12 +18,42 @@ from canthus.study.study import EXPERTS, TITLES, Study
 
 NETWORKS = (*EXPERTS, "2s-sgcn", "unified")
 _STARTS = ("occlusion", "2s-sgcn", "unified", "dual")
-_WAYS = {"before": "Landmarks found before the flip", "after": "Landmarks found after the flip"}
-_COARSE = ("Coarse rotation error (deg)", "Coarse translation error (mm)", "Pre-ICP RMSE (mm)")
-_FINAL = ("Post-ICP rotation error (deg)", "Post-ICP translation error (mm)", "Post-ICP RMSE (mm)")
+_TIMINGS = {"before": "Landmarks found before the flip", "after": "Landmarks found after the flip"}
+_COARSE_COLUMNS = ("Coarse rotation error (deg)", "Coarse translation error (mm)", "Pre-ICP RMSE (mm)")
+_FINAL_RMSE_COLUMN = "Post-ICP RMSE (mm)"
+_FINAL_COLUMNS = ("Post-ICP rotation error (deg)", "Post-ICP translation error (mm)", _FINAL_RMSE_COLUMN)
 
 
-def _scores(study: Study) -> Arrays:
+class _Errors(NamedTuple):
+    """Each is (samples, trials)."""
+
+    rotation_deg: Floats
+    translation_mm: Floats
+    rmse_mm: Floats
+
+
+class _Scores(NamedTuple):
+    """One method's errors, before ICP and after it."""
+
+    coarse: _Errors
+    final: _Errors
+
+    @staticmethod
+    def of(array: Floats) -> "_Scores":
+        """From `stress_sample`'s layout: (samples, trials, stage, error)."""
+        coarse, final = np.moveaxis(array, (2, 3), (0, 1))
+        return _Scores(_Errors(*coarse), _Errors(*final))
+
+    @property
+    def succeeded(self) -> Mask:
+        return (self.final.rotation_deg < SUCCESS_DEG) & (self.final.translation_mm < SUCCESS_MM)
+
+    @property
+    def by_column(self) -> dict[str, Floats]:
+        return dict(zip((*_COARSE_COLUMNS, *_FINAL_COLUMNS), (*self.coarse, *self.final), strict=True))
+
+
+def _stress_test(study: Study) -> Arrays:
     """`stress_sample`'s arrays, with a leading axis of samples."""
     before = study.landmarks_mm([*_STARTS, "truth"], CONDITION)
     after = study.landmarks_mm(_STARTS, CONDITION._replace(is_flipped=True))
@@ -34,51 +65,50 @@ def _scores(study: Study) -> Arrays:
     work = partial(stress_sample, study.views, testing, found_mm)
     return study.cache.remembered(
         ["stress", *inputs, testing.trials, testing.icp_points],
-        lambda: stacked(study.workers.map("Registering", work, study.samples())),
+        lambda: stack_samples(study.workers.map("Registering", work, study.samples())),
     )
 
 
-def _succeeded(scores: Floats) -> Mask:
-    return (scores[..., 1, 0] < SUCCESS_DEG) & (scores[..., 1, 1] < SUCCESS_MM)
-
-
-def _row(scores: Floats) -> dict[str, float]:
-    """From (samples, trials, 2, 3)."""
-    columns = dict(zip(_COARSE, np.moveaxis(scores[..., 0, :], -1, 0), strict=True)) | {_FINAL[2]: scores[..., 1, 2]}
+def _row(scores: _Scores) -> dict[str, float]:
     row: dict[str, float] = {}
-    for column, values in columns.items():
+    for column in (*_COARSE_COLUMNS, _FINAL_RMSE_COLUMN):
+        values = scores.by_column[column]
         row |= {column: mean(values), column.replace(" (", " SD ("): sd(values)}
-    return row | {"ICP success (%)": percent(_succeeded(scores))}
+    return row | {"ICP success (%)": percent(scores.succeeded)}
 
 
 def registration(study: Study) -> Findings:
-    scores = _scores(study)
-    trusted = scores["trusted"][:, None]
-    verdicts = {
-        "Trusted (%)": percent(trusted),
-        "Trusted, failed (%)": percent(trusted & ~_succeeded(scores[PIPELINE])),
-    }
-    before, after = ({TITLES[name]: scores[f"{name} {way}"] for name in _STARTS} for way in _WAYS)
-    every = {"Direct ICP": scores[DIRECT], "Reference landmarks": scores["truth"]} | before
-    pipeline: dict[str, Row] = {TITLES["pipeline"]: _row(scores[PIPELINE]) | verdicts}
-    bars = {
-        way: {title: values[..., 0, :].reshape(-1, 3) for title, values in methods.items()}
-        for way, methods in zip(_WAYS.values(), (before, after), strict=True)
+    arrays = _stress_test(study)
+    starts = {timing: {TITLES[name]: _Scores.of(arrays[f"{name} {timing}"]) for name in _STARTS} for timing in _TIMINGS}
+    references = {"Direct ICP": _Scores.of(arrays[DIRECT]), "Reference landmarks": _Scores.of(arrays["truth"])}
+
+    pipeline, is_trusted = _Scores.of(arrays[PIPELINE]), arrays["trusted"][:, None]
+    pipeline_row: Row = _row(pipeline) | {
+        "Trusted (%)": percent(is_trusted),
+        "Trusted, failed (%)": percent(is_trusted & ~pipeline.succeeded),
     }
     tables: dict[str, Table] = {
-        "10": {title: _row(values) for title, values in every.items()},
-        "10b": {**{title: _row(values) for title, values in after.items()}, **pipeline},
+        "10": {title: _row(scores) for title, scores in (references | starts["before"]).items()},
+        "10b": {**{title: _row(scores) for title, scores in starts["after"].items()}, TITLES["pipeline"]: pipeline_row},
     }
-    return Findings(tables, {"8": figures.coarse_errors(_COARSE, bars)})
+    coarse_errors = {
+        _TIMINGS[timing]: {
+            title: np.column_stack([errors.ravel() for errors in scores.coarse]) for title, scores in methods.items()
+        }
+        for timing, methods in starts.items()
+    }
+    return Findings(tables, {"8": figures.coarse_errors(_COARSE_COLUMNS, coarse_errors)})
 
 
 def paired_comparisons(study: Study) -> Findings:
-    scores, tables = _scores(study), {}
-    for number, way in zip(("11", "11b"), _WAYS, strict=True):
-        improvements = {}
-        for rival in ("unified", "occlusion"):
-            per_sample = (scores[f"{rival} {way}"] - scores[f"dual {way}"]).mean(axis=1).reshape(-1, 6)
-            for metric, values in zip((*_COARSE, *_FINAL), per_sample.T, strict=True):
-                improvements[f"{TITLES[rival]}: {metric}"] = values
+    """How much lower the dual expert's errors are than two rivals', sample by sample."""
+    arrays, tables = _stress_test(study), {}
+    for number, timing in zip(("11", "11b"), _TIMINGS, strict=True):
+        dual = _Scores.of(arrays[f"dual {timing}"]).by_column
+        improvements = {
+            f"{TITLES[rival]}: {column}": (errors - dual[column]).mean(axis=1)
+            for rival in ("unified", "occlusion")
+            for column, errors in _Scores.of(arrays[f"{rival} {timing}"]).by_column.items()
+        }
         tables[number] = paired_family(improvements, study.settings)
     return Findings(tables)

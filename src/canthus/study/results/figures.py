@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from canthus.datasets.protocol import View
+from canthus.datasets.protocol import PosedView
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
 from canthus.study.experiments.statistics import Calibration
@@ -19,7 +19,7 @@ def _panels(rows: int, columns: int, width: float, height: float, **sharing: Any
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
-def cases(rows: Mapping[str, tuple[View, Mask, Mapping[str, Floats]]]) -> Figure:
+def cases(rows: Mapping[str, tuple[PosedView, Mask, Mapping[str, Floats]]]) -> Figure:
     """Figure 4. A row is a view, which of its landmarks are visible, and each method's answer."""
     columns = len(next(iter(rows.values()))[2])
     figure, grid = _panels(len(rows), columns, 2.5 * columns, 3.0 * len(rows), sharex=True, sharey=True)

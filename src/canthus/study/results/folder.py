@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from canthus.io.text import csv_text
-from canthus.report.page import render
+from canthus.report.page import render_bytes
 from canthus.study.results.captions import captions
 from canthus.study.results.findings import Findings, Table
 from canthus.system.files import make_folder, write_all
@@ -95,4 +95,4 @@ class Results:
 
     def _page(self) -> bytes:
         sections = [self._section(number) for number in captions().tables if self._table(number).exists()]
-        return render("study.html", title="The dual-expert study", sections=sections, **self.provenance).encode()
+        return render_bytes("study.html", title="The dual-expert study", sections=sections, **self.provenance)

@@ -9,7 +9,7 @@ from torch import nn
 from canthus.detection.bundle.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest
 from canthus.detection.bundle.radii import RadiusModel
 from canthus.detection.detect import examine
-from canthus.detection.finder.candidates import Candidate
+from canthus.detection.finder.consensus import Candidate
 from canthus.geometry.rigid import lengths, move
 from canthus.synthetic.people import Head, draw_sitter
 from canthus.synthetic.seeds import Stream
@@ -18,7 +18,7 @@ from canthus.system.version import __version__
 from canthus.training.bundle.calibration import CLOSED_GATE, calibrate_radii
 from canthus.training.bundle.export import export_for_bundle
 from canthus.training.bundle.face_model import learn_face_model
-from canthus.training.bundle.manifest import Trial, sealed, trials_of, tune_fusion
+from canthus.training.bundle.manifest import Trial, trials_of, tune_fusion, write_manifest
 from canthus.training.bundle.run import Run
 
 Advance = Callable[[], object]
@@ -46,9 +46,9 @@ def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, com
         untuned = Manifest(
             FORMAT_VERSION, {}, recipe.patches, recipe.graphs, CLOSED_GATE, RadiusModel([], []), provenance
         )
-        fusion = tune_fusion(sealed(folder, untuned), (trial for _, trial in _validation_trials(run, advance)))
-        radii = _tune_radii(run, sealed(folder, untuned, fusion=fusion), advance)
-        sealed(folder, untuned, fusion=fusion, radii=radii)
+        fusion = tune_fusion(write_manifest(folder, untuned), (trial for _, trial in _validation_trials(run, advance)))
+        radii = _tune_radii(run, write_manifest(folder, untuned, fusion=fusion), advance)
+        write_manifest(folder, untuned, fusion=fusion, radii=radii)
 
 
 def _validation_trials(run: Run, advance: Advance) -> Iterator[tuple[Head, Trial]]:

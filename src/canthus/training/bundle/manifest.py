@@ -36,7 +36,7 @@ def trials_of(sitter: Sitter, rng: Generator) -> Iterator[Trial]:
     yield Trial(sitter, damaged_scan(sitter, rng, 1.5, 150).points, nearly_upright(sitter, rng), True)
 
 
-def sealed(folder: Path, manifest: Manifest, **changes: object) -> Bundle:
+def write_manifest(folder: Path, manifest: Manifest, **changes: object) -> Bundle:
     """Write the manifest, with these changes and the hashes of the folder's files, and open the result."""
     hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in FILES}
     manifest = msgspec.structs.replace(manifest, sha256=hashes, **changes)

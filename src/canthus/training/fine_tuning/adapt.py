@@ -15,7 +15,7 @@ from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.bundle.loading import FACE_MODEL, Bundle
 from canthus.detection.bundle.radii import RadiusModel
 from canthus.detection.detect import Detection, examine
-from canthus.detection.finder.candidates import Candidate
+from canthus.detection.finder.consensus import Candidate
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move
@@ -25,7 +25,7 @@ from canthus.system.files import replacing
 from canthus.system.version import __version__
 from canthus.training.bundle.calibration import COVERAGE
 from canthus.training.bundle.export import export_for_bundle
-from canthus.training.bundle.manifest import Trial, sealed, trials_of, tune_fusion
+from canthus.training.bundle.manifest import Trial, trials_of, tune_fusion, write_manifest
 from canthus.training.fine_tuning.landmark_transfer import places_on_mean, with_landmarks
 from canthus.training.fine_tuning.run import FineTuning
 
@@ -120,11 +120,11 @@ def adapt(
             export_for_bundle(name, network, tuning.recipe, folder / f"{name}.onnx")
         face_model.save(folder / FACE_MODEL)
         radii = _inherited_radii(tuning.base, face_model)
-        bundle = sealed(folder, tuning.base.manifest, radii=radii, provenance=provenance)
+        bundle = write_manifest(folder, tuning.base.manifest, radii=radii, provenance=provenance)
         if len(tuning.corpus.scans[Split.VALIDATION]) >= _FEWEST_SCANS_FOR_GATE:
             trials = (trial for trial, _ in _trials(tuning, Split.VALIDATION, damaged=True))
-            bundle = sealed(folder, bundle.manifest, fusion=tune_fusion(bundle, trials))
-        bundle = sealed(folder, bundle.manifest, radii=_widened_radii(tuning, bundle))
+            bundle = write_manifest(folder, bundle.manifest, fusion=tune_fusion(bundle, trials))
+        bundle = write_manifest(folder, bundle.manifest, radii=_widened_radii(tuning, bundle))
     tested = _errors_and_radii(tuning, bundle, Split.TEST, damaged=False)
     return {
         name: Score(len(pairs), float(pairs[:, 0].mean()), int(np.less_equal(*pairs.T).sum()))

@@ -46,7 +46,7 @@ def alone(device: str = "cpu") -> Team:
 
 
 @contextmanager
-def gathered(device: str) -> Iterator[Team]:
+def join_team(device: str) -> Iterator[Team]:
     """Join the other processes, if `torchrun` started this one."""
     team = alone(device)
     if not distributed.is_torchelastic_launched():

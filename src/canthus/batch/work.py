@@ -1,0 +1,110 @@
+"""What a worker does with one scan. It reads, but writes nothing."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from canthus.api.options import LocateOptions
+from canthus.batch.correction import Comparison, Correction
+from canthus.batch.entry import Entry, Status
+from canthus.detection.bundle.loading import Bundle, load_bundle
+from canthus.detection.bundle.runtime import Device
+from canthus.detection.face import Face
+from canthus.detection.prepare import prepare
+from canthus.errors import CanthusError, InputError, NoFaceError, one_line
+from canthus.geometry.cloud import Cloud
+from canthus.geometry.rigid import scaling
+from canthus.landmarks import FIVE, LandmarkSet
+from canthus.report.picture import front_and_side, png_bytes
+from canthus.report.results import face_details, surface_ply
+from canthus.report.sheet import THUMBNAIL_PIXELS
+from canthus.report.views import View, face_view, faceless_view
+from canthus.scan import Scan
+from canthus.units import stated_mm_per_unit
+
+
+@dataclass(frozen=True)
+class Outcome:
+    automatic: Entry
+    surface: bytes = b""
+    """The fitted surface as PLY."""
+    corrected: Entry | None = None
+    """The row that the user's point list makes."""
+    is_correction_foreign: bool = False
+    """True when that list turned out to be of another scan."""
+
+
+@lru_cache(maxsize=1)
+def _bundle(folder: Path | None, device: Device, _sha256: str) -> Bundle:
+    """Once for each worker. The hash is in the key because a worker can outlive a retrained bundle."""
+    return load_bundle(folder, device)
+
+
+def model_names(bundle: Bundle, options: LocateOptions) -> tuple[str, ...]:
+    return FIVE if options.method == "paper" else bundle.face_model.landmark_names
+
+
+def work_on(path: Path, options: LocateOptions, weights_sha256: str, correction: Correction | None) -> Outcome:
+    try:
+        return _outcome(path, options, _bundle(options.model, options.device, weights_sha256), correction)
+    except CanthusError as error:
+        status: Status = "no face" if isinstance(error, NoFaceError) else "unreadable"
+        return Outcome(Entry(scan=str(path), status=status, notes=[str(error)]))
+    except Exception as error:  # one bad file must never stop the rest
+        note = f"{path}: {type(error).__name__}: {one_line(error)}"
+        return Outcome(Entry(scan=str(path), status="unreadable", notes=[note]))
+
+
+def _outcome(path: Path, options: LocateOptions, bundle: Bundle, correction: Correction | None) -> Outcome:
+    scan, face = options.read(path), None
+    try:
+        face = options.locate(scan, bundle)
+    except NoFaceError as error:
+        marks = LandmarkSet.in_frame({}, scan.frame(stated_mm_per_unit(options.units)))
+        entry = Entry(scan=str(path), status="no face", notes=[str(error)], marks=marks)
+        outcome = Outcome(replace(entry, thumbnail=_thumbnail(faceless_view(scan))))
+    else:
+        outcome = Outcome(_located_entry(face), surface_ply(face))
+    outcome = replace(outcome, automatic=replace(outcome.automatic, model_names=model_names(bundle, options)))
+    return _with_correction(outcome, correction, scan, face) if correction else outcome
+
+
+def _thumbnail(view: View) -> bytes:
+    return png_bytes(front_and_side(view, THUMBNAIL_PIXELS))
+
+
+def _located_entry(face: Face) -> Entry:
+    return Entry(
+        scan=face.scan.name,
+        status="check" if face.notes else "ok",
+        notes=face.notes,
+        marks=face.landmark_set,
+        details=face_details(face),
+        scale_is_estimate=face.scale_is_estimate,
+        thumbnail=_thumbnail(face_view(face)),
+    )
+
+
+def _with_correction(outcome: Outcome, correction: Correction, scan: Scan, face: Face | None) -> Outcome:
+    automatic = outcome.automatic
+    mm_per_unit = automatic.marks.mm_per_unit or correction.earlier_mm_per_unit
+    if isinstance(correction.marks, InputError) or mm_per_unit is None:
+        no_unit = f"{correction.name}: the scan's unit is unknown, as no face was found in it; give --units"
+        note = str(correction.marks) if isinstance(correction.marks, InputError) else no_unit
+        unreadable = Entry(scan=automatic.scan, status="unreadable", notes=[note], thumbnail=automatic.thumbnail)
+        return replace(outcome, corrected=unreadable)
+
+    prepared = face.prepared if face else prepare(scan)
+    comparison = Comparison(
+        theirs=correction.marks.on(scan.frame(mm_per_unit)),
+        issued=correction.issued,
+        automatic=automatic,
+        surface_mm=Cloud(prepared.surface_in(scaling(mm_per_unit), mm_per_unit)),
+        mm_per_unit=mm_per_unit,
+    )
+    if not (correction.is_of_this_scan or comparison.fits_the_scan()):
+        return replace(outcome, is_correction_foreign=True)
+    corrected = comparison.corrected_entry(correction.name)
+    if face:
+        corrected = replace(corrected, thumbnail=_thumbnail(face_view(face, corrected.marks.landmarks)))
+    return replace(outcome, corrected=corrected)

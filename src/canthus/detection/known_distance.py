@@ -1,0 +1,39 @@
+"""Fix an unscaled scan's scale by a distance that was measured on the person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.errors import UsageError
+from canthus.geometry.rigid import lengths
+from canthus.landmarks import Landmark
+
+
+@dataclass(frozen=True)
+class KnownDistance:
+    """The distance between two named landmarks."""
+
+    first: str
+    second: str
+    distance_mm: float
+
+    def __post_init__(self) -> None:
+        if self.first == self.second:
+            raise UsageError("a known distance needs two different landmarks")
+        if not 0 < self.distance_mm < np.inf:
+            raise UsageError("a known distance must be a positive number of millimetres")
+
+    @property
+    def names(self) -> set[str]:
+        return {self.first, self.second}
+
+    def mm_per_unit(self, landmarks: Mapping[str, Landmark], scan_name: str) -> float:
+        """From landmarks in the scan's own coordinates. An inferred one is no measurement of it, and is refused."""
+        for name in (self.first, self.second):
+            if not landmarks[name].observed:
+                raise UsageError(f"{scan_name}: {name} is not on the scan, so a distance to it cannot fix the scale")
+        distance = float(lengths(landmarks[self.first].position - landmarks[self.second].position))
+        if distance == 0:
+            raise UsageError(f"{scan_name}: {self.first} and {self.second} lie in the same place")
+        return self.distance_mm / distance

@@ -1,0 +1,192 @@
+"""A hand correction belongs to one scan, is never lost, and changes only what the user changed."""
+
+import csv
+import json
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import DATA
+
+import canthus
+from canthus.api.options import LocateOptions
+from canthus.batch import slot
+from canthus.batch.run import locate_many
+from canthus.batch.store import open_store
+from canthus.batch.tables import batch_bytes, doubtful_first
+from canthus.datasets.protocol import face_with_loss
+from canthus.synthetic.people import draw_person
+
+UNSEEN = ("right_nasolabial", "left_nasolabial", "pogonion")
+SCAN, RESULTS = Path("scans/a.npy"), Path("results")
+
+
+@pytest.fixture(autouse=True)
+def upper_face(cloud, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SCAN.parent.mkdir()
+    np.save(SCAN, cloud[cloud[:, 1] > -14][::2])
+
+
+@pytest.fixture
+def stranger(heads):
+    """In the same place and pose."""
+    rng = np.random.default_rng(40)
+    return face_with_loss(draw_person(heads, rng), rng, 0).points[::2]
+
+
+def located(**options):
+    (entry,) = locate_many([SCAN], RESULTS, LocateOptions(**options))
+    return entry
+
+
+def edit(entry, change):
+    path = RESULTS / entry.landmark_file
+    document = json.loads(path.read_bytes())
+    change(document["markups"][0]["controlPoints"])
+    path.write_text(json.dumps(document))
+    return path.read_bytes()
+
+
+def shift(name, by):
+    def change(points):
+        point = next(point for point in points if point["label"] == name)
+        point["position"] = np.add(point["position"], by).tolist()
+
+    return change
+
+
+def inferred(entry):
+    return {name for name, mark in entry.marks.landmarks.items() if not mark.observed}
+
+
+def kept_files():
+    return [path.read_bytes() for path in RESULTS.iterdir()]
+
+
+def test_a_correction_is_set_aside_for_another_scan_and_returns_with_its_own(stranger):
+    own = SCAN.read_bytes()
+    correction = edit(located(), shift("nasal_tip", [1, 0, 0]))
+    corrected = located()
+    np.save(SCAN, stranger)
+    for _ in range(2):
+        other = located()
+        assert (other.status, "set-aside" in other.notes[0]) == ("check", True)
+    assert_allclose(other.marks.positions, canthus.locate(SCAN).landmark_set.positions)
+    assert correction in kept_files()
+    SCAN.write_bytes(own)
+    assert located().fields == corrected.fields
+
+
+def test_a_correction_survives_its_scans_absence_and_a_new_date():
+    edit(located(), shift("nasal_tip", [1, 0, 0]))
+    SCAN.rename("elsewhere")
+    assert located().status == "unreadable"
+    shutil.copyfile("elsewhere", SCAN)
+    assert located().status == "manual"
+
+
+@pytest.mark.parametrize("options", [{"method": "paper"}, {"units": 1.02}])
+@pytest.mark.parametrize("loses_record", [False, True])
+def test_untouched_points_keep_their_flags_when_the_automatic_result_changes(options, loses_record):
+    first = located()
+    edit(first, shift("nasal_tip", [1, 0, 0]))
+    if loses_record:
+        (RESULTS / first.landmark_file.replace(".mrk", "")).write_bytes(b"")
+    for entry in (located(**options), located()):
+        assert entry.status == "manual"
+        assert inferred(entry) == inferred(first) >= set(UNSEEN)
+
+
+def test_a_lost_record_does_not_make_our_own_list_a_correction():
+    first = located()
+    (RESULTS / first.landmark_file.replace(".mrk", "")).write_bytes(b"")
+    assert located().fields == first.fields
+
+
+def test_a_richer_model_adds_its_landmarks_but_not_those_that_the_user_deleted():
+    edit(located(method="paper"), lambda points: points.pop(3))
+    assert set(located().marks.landmarks) == set(canthus.locate(SCAN).landmarks) - {"right_nasolabial"}
+
+
+def test_an_inferred_point_that_is_moved_onto_the_scan_is_observed():
+    first = located()
+    onto_skin = first.marks.landmarks["glabella"].position - first.marks.landmarks["pogonion"].position
+    edit(first, shift("pogonion", onto_skin))
+    assert inferred(located()) == inferred(first) - {"pogonion"}
+
+
+def test_a_point_in_the_air_is_flagged_and_is_not_observed():
+    plain = located()
+    edit(plain, shift("nasal_tip", [0, 0, 60]))
+    entry = located()
+    assert (entry.status, "nasal_tip" in inferred(entry)) == ("manual", True)
+    assert "nasal_tip lies 60 mm off the scan" in entry.notes[1]
+    assert doubtful_first([replace(plain, status="ok"), entry])[0] is entry
+
+
+def test_an_added_point_reaches_the_tps_only_when_every_scan_has_it():
+    scans = [SCAN, shutil.copy(SCAN, Path("scans/b.npy"))]
+    entries = locate_many(scans, RESULTS)
+    for entry, count in zip(entries, (19, 20), strict=True):
+        edit(entry, lambda points: points.append(points[7] | {"label": "F-1"}))
+        again = locate_many(scans, RESULTS)
+        assert batch_bytes(again, ".tps").count(b"LM3=%d" % count) == 2
+        assert "F-1" in again[0].notes[1]
+        assert b"F-1_x_mm" in batch_bytes(again, ".csv")
+
+
+def test_a_list_that_is_saved_while_its_scan_is_worked_on_is_kept(monkeypatch):
+    first, finish = located(), slot.Slot.finish
+    path = RESULTS / first.landmark_file
+    content = path.read_bytes() + b"\n"
+    with monkeypatch.context() as patch:
+        patch.setattr(slot.Slot, "finish", lambda *arguments: (path.write_bytes(content), finish(*arguments)))
+        located(units="mm")
+    assert (path.read_bytes(), located().status) == (content, "manual")
+
+
+def test_a_damaged_list_is_named_and_left_alone():
+    path = RESULTS / located().landmark_file
+    path.write_text("{")
+    entry = located()
+    assert (entry.status, path.name in entry.notes[0], path.read_text()) == ("unreadable", True, "{")
+
+
+def test_a_folder_is_refused_while_another_run_has_it():
+    with open_store(RESULTS), pytest.raises(canthus.OutputError, match="in use by another run"):
+        located()
+    assert located().marks.landmarks
+
+
+def test_scans_and_results_may_be_on_different_drives(monkeypatch):
+    def on_another_drive(*_):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.setattr(os.path, "relpath", on_another_drive)
+    assert located().marks.landmarks
+
+
+@pytest.fixture
+def released():
+    """A folder of format 1 with a moved nasal tip, and the row that the release made of it."""
+    shutil.copytree(DATA / "format-1/batch", ".", dirs_exist_ok=True)
+    return next(csv.DictReader(Path("table.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "paper"}])
+def test_a_folder_of_format_1_opens_with_its_correction(released, options):
+    for _ in range(2):
+        row = next(csv.DictReader(batch_bytes([located(**options)], ".csv").decode().splitlines()))
+        assert row | {"notes": ""} == released | {"notes": ""}
+
+
+def test_a_correction_of_format_1_does_not_pass_to_another_person(released, stranger):
+    correction = (RESULTS / released["landmark_file"]).read_bytes()
+    np.save(SCAN, stranger)
+    assert located().status == "check"
+    assert correction in kept_files()
