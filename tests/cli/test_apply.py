@@ -109,9 +109,9 @@ def test_single_precision_is_refused_far_from_the_origin(run, save, mesh, suffix
 
 
 @pytest.mark.parametrize(
-    ("frame", "units", "factor"), [("plain", "mm", 1), ("inches in ras", "[in_i]", 1 / 25.4), ("mimics", "mm", 1)]
+    ("frame", "units", "factor"), [("plain", "mm", 1), ("inches in ras", None, 1 / 25.4), ("mimics", "mm", 1)]
 )
-def test_markups_lie_where_slicer_shows_the_scan_and_say_their_unit(head, frame, units, factor):
+def test_markups_lie_where_slicer_shows_the_scan_and_claim_no_false_unit(head, frame, units, factor):
     (markup,) = json.loads(landmark_text(marks_in(FRAMES[frame], head.five), ".mrk.json", "a"))["markups"]
-    assert np.atleast_1d(markup["coordinateUnits"])[0] == units
+    assert markup.get("coordinateUnits") == units
     assert_allclose([point["position"] for point in markup["controlPoints"]], head.five * factor, atol=1e-4)

@@ -103,6 +103,8 @@ def test_files_from_other_tools(tmp_path, name, text, space):
     [
         ("a.csv", "a,1.5,2,3\na,4,5,6\n", "two landmarks are named 'a'"),
         ("a.csv", "name,x,y,z,status\na,1.5,2,3,guessed\n", "a status is 'guessed'"),
+        ("a.csv", 'name,x,y,z\n"a\nb",1.5,2,3\n', "half of a quoted cell"),
+        ("a.mrk.json", markups("mm", {"position": [1, 2, 3], "positionStatus": "Defined"}), "positionStatus"),
         ("a.tps", "LM3=3\n1 2 3\n", "truncated"),
         ("a.json", '{"format": "canthus-landmarks", "format_version": 9}', "upgrade canthus"),
         ("a.json", '{"format": "canthus-transform"}', "not a canthus-landmarks file"),

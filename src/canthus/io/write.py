@@ -66,7 +66,7 @@ def _obj(scan: Scan) -> bytes:
     scan = _as_tagged(scan)
     header = f"# {_title(scan)}\n"
     if scan.shown_from_own is not None:  # as Mimics states a unit, and Slicer reads it
-        header += f"# 1 unit = {scale_of(scan.shown_from_own):f} mm\n"
+        header += f"# vertex coordinates are measured in units, where 1 unit = {scale_of(scan.shown_from_own):f} mm\n"
     faces = b"" if scan.triangles is None else _lines("f ", scan.triangles + 1)
     return header.encode() + _lines("v ", _coloured(scan, 1)) + faces
 

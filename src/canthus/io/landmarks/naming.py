@@ -15,6 +15,10 @@ def status(mark: Landmark) -> str:
     return "observed" if mark.observed else INFERRED
 
 
+def is_inferred(description: object) -> bool:
+    return str(description).strip(" .").lower() == INFERRED
+
+
 def plain_name(label: str) -> str:
     """Such as `nasal_tip` for "Nasal tip". A label that is not one of ours stays as typed."""
     plain = "_".join(label.lower().replace("-", " ").split())
@@ -25,7 +29,7 @@ def landmarks_by_name(rows: Iterable[tuple[str, ArrayLike, bool]]) -> dict[str, 
     """From label, position and whether observed."""
     landmarks: dict[str, Landmark] = {}
     for label, position, observed in rows:
-        if (name := plain_name(normalize("NFC", label))) in landmarks:
+        if (name := plain_name(normalize("NFC", str(label)))) in landmarks:
             raise ValueError(f"two landmarks are named {name!r}")
         landmarks[name] = Landmark(np.array(position, float).reshape(3), observed)
     return landmarks

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from canthus.io.documents import document_text, read_document
@@ -28,7 +29,8 @@ def from_fields(fields: dict[str, Any]) -> LandmarkSet:
     if not isinstance(entries := fields.get("landmarks"), dict):
         raise ValueError("it has no 'landmarks' object")
     landmarks = landmarks_by_name(
-        (name, entry["position"], bool(entry.get("observed", True))) for name, entry in entries.items()
+        (name, entry["position"], msgspec.convert(entry.get("observed", True), bool, strict=False))
+        for name, entry in entries.items()
     )
     for name, entry in zip(landmarks, entries.values(), strict=True):
         landmarks[name] = replace(landmarks[name], radius95_mm=entry.get("radius95_mm"))

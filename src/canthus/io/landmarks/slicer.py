@@ -5,15 +5,17 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from canthus.frames import Frame, Space
 from canthus.geometry.rigid import scale_of
-from canthus.io.landmarks.naming import INFERRED, landmarks_by_name, status
+from canthus.io.frame_fields import frame_of
+from canthus.io.landmarks.naming import is_inferred, landmarks_by_name, status
 from canthus.io.text import csv_text, from_inert
 from canthus.landmarks import Landmark, LandmarkSet
-from canthus.units import named_unit, unit_name
+from canthus.units import named_unit
 
 # An identifier that Slicer requires; nothing fetches it.
 _SCHEMA = (
@@ -21,7 +23,8 @@ _SCHEMA = (
     "Modules/Loadable/Markups/Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
-_UCUM_UNITS = {"m": 1000.0, "cm": 10.0, "[in_i]": 25.4}
+_UNIT_FIELD = "canthusMillimetresPerUnit"
+_POSITION_STATUSES = ("defined", "undefined", "preview", "missing")
 _SPACES: dict[str, Space] = {"RAS": "RAS", "0": "RAS", "LPS": "LPS", "1": "LPS"}
 
 
@@ -43,12 +46,15 @@ def _read_as_shown(landmarks: dict[str, Landmark], space: str, mm_per_unit: floa
     return LandmarkSet.in_frame(landmarks, Frame(mm_per_unit, _space(space), shown_from_own=np.eye(4)))
 
 
-def _coordinate_units(mm_per_unit: float | None) -> str | list[str]:
-    """Slicer converts nothing, so the points keep the scan's numbers, to lie on it, and the file says their unit."""
+def _unit_fields(mm_per_unit: float | None) -> dict[str, Any]:
+    """Slicer takes a model's numbers for millimetres, and refuses markups that name another unit.
+
+    So the points keep the scan's numbers, to lie on it. If those are not millimetres, the file does not claim that
+    they are, and gives their unit in a field that Slicer passes over.
+    """
     if mm_per_unit is None or named_unit(mm_per_unit) == 1:
-        return "mm"
-    code = next((code for code, mm in _UCUM_UNITS.items() if mm == named_unit(mm_per_unit)), "{scan_unit}")
-    return [code, "UCUM", unit_name(named_unit(mm_per_unit) or mm_per_unit)]
+        return {"coordinateUnits": "mm"}
+    return {_UNIT_FIELD: mm_per_unit}
 
 
 def markups_text(marks: LandmarkSet) -> str:
@@ -67,9 +73,15 @@ def markups_text(marks: LandmarkSet) -> str:
     markup = {
         "type": "Fiducial",
         "coordinateSystem": marks.space or "LPS",
-        "coordinateUnits": _coordinate_units(marks.mm_per_unit),
+        **_unit_fields(marks.mm_per_unit),
     }
     return json.dumps({"@schema": _SCHEMA, "markups": [markup | {"controlPoints": points}]}, indent=2) + "\n"
+
+
+def _is_placed(status: str) -> bool:
+    if status not in _POSITION_STATUSES:
+        raise ValueError(f"a positionStatus is {status!r}; it should be one of {', '.join(_POSITION_STATUSES)}")
+    return status == "defined"
 
 
 def read_markups(path: Path) -> LandmarkSet:
@@ -77,15 +89,18 @@ def read_markups(path: Path) -> LandmarkSet:
     if len(markups) != 1:
         raise ValueError(f"it holds {len(markups)} markups; save the one point list alone")
     units = markups[0].get("coordinateUnits", "mm")
-    code = units if isinstance(units, str) else units[0]
-    factor = 0.001 if code == "um" else 1.0
+    factor = {"mm": 1.0, "um": 0.001}[units if isinstance(units, str) else units[0]]
     landmarks = landmarks_by_name(
-        (point.get("label", ""), np.multiply(point["position"], factor), point.get("description") != INFERRED)
+        (point.get("label", ""), np.array(point["position"], float) * factor, not is_inferred(point.get("description")))
         for point in markups[0].get("controlPoints", [])
-        if point.get("positionStatus", "defined") == "defined"
+        if _is_placed(point.get("positionStatus", "defined"))
     )
     # Slicer writes "mm" whatever the scan's numbers are, so that says nothing of their unit.
-    return _read_as_shown(landmarks, markups[0].get("coordinateSystem", "LPS"), _UCUM_UNITS.get(code))
+    return _read_as_shown(
+        landmarks,
+        markups[0].get("coordinateSystem", "LPS"),
+        frame_of({"mm_per_unit": markups[0].get(_UNIT_FIELD)}).mm_per_unit,
+    )
 
 
 def fcsv_text(marks: LandmarkSet) -> str:
@@ -109,6 +124,6 @@ def read_fcsv(path: Path) -> LandmarkSet:
     # Newer files add the position's status after the named columns; 2 is "defined".
     placed = [row for row in rows if row[14:15] in ([], ["2"], [""])]
     landmarks = landmarks_by_name(
-        (from_inert(row[11]), np.array(row[1:4], float), row[12] != INFERRED) for row in placed
+        (from_inert(row[11]), np.array(row[1:4], float), not is_inferred(row[12])) for row in placed
     )
     return _read_as_shown(landmarks, system[1])

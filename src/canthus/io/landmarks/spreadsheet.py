@@ -8,7 +8,7 @@ import numpy as np
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.io.frame_fields import frame_of, frame_texts
-from canthus.io.landmarks.naming import INFERRED, landmarks_by_name, status
+from canthus.io.landmarks.naming import INFERRED, is_inferred, landmarks_by_name, status
 from canthus.io.tables.cells import is_number
 from canthus.io.tables.layout import parse_table, refuse_closing_sum
 from canthus.io.tables.table import Table
@@ -37,6 +37,8 @@ def read_spreadsheet(path: Path) -> LandmarkSet:
     table = parse_table(path.read_text("utf-8-sig"))
     if (names := _names(table)) is None:
         raise ValueError("it has no column of names; expected name,x,y,z")
+    if broken := next((line for line in table.lines if line.text.count('"') % 2), None):
+        raise ValueError(f"line {broken.number} has half of a quoted cell; remove the line break or the quote from it")
     columns, frame = _axes(table)
     positions = table.numbers(columns)
     refuse_closing_sum(table, positions)
@@ -82,7 +84,7 @@ def _are_observed(table: Table) -> list[bool]:
     if odd := set(words) - {"", "observed", INFERRED}:
         raise ValueError(f"a status is {min(odd)[:20]!r}; it should be observed or {INFERRED}")
     # The word counts in any column: Slicer keeps it as the description, and a table may have lost its header.
-    return [INFERRED not in map(str.lower, table.row(row)) for row in range(len(table.lines))]
+    return [not any(map(is_inferred, table.row(row))) for row in range(len(table.lines))]
 
 
 def _radii_mm(table: Table) -> Floats:
