@@ -54,8 +54,8 @@ def command(*arguments, one_core=False):
 
 
 def stages():
-    pair, frame = inputs.pair(0), next(inputs.depth_frames(1))
-    faces = [canthus.locate(points) for points in (pair.moving, pair.fixed)]
+    (view, head), frame = inputs.pair(0), next(inputs.depth_frames(1))
+    faces = [canthus.locate(points) for points in (view.scan, head.scan)]
     jobs = {
         "Locate 16,384 points": (canthus.locate, inputs.face()),
         "Locate a 640 x 480 frame": (canthus.locate, frame),
@@ -78,8 +78,10 @@ def against_peers():
     methods = {"canthus": lambda moving, fixed: canthus.register(moving, fixed, "mm").matrix} | installed_peers()
     pairs, rows = [inputs.pair(seed) for seed in range(PAIRS)], []
     for name, method in methods.items():
-        seconds, matrices = zip(*(timed(method, pair.moving, pair.fixed) for pair in pairs), strict=True)
-        aligned = sum(pair.target_error_mm(matrix) < 2 for pair, matrix in zip(pairs, matrices, strict=True))
+        seconds, matrices = zip(
+            *(timed(method, view.scan.points, head.scan.points) for view, head in pairs), strict=True
+        )
+        aligned = sum(view.error_mm(matrix, head) < 2 for (view, head), matrix in zip(pairs, matrices, strict=True))
         rows.append([name, np.median(seconds), f"{aligned} of {PAIRS}"])
     print_table(["Method", "Median seconds", "Within 2 mm"], rows)
 

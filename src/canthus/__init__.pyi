@@ -1,3 +1,4 @@
+from .api.coregister import coregister as coregister
 from .api.locate import locate as locate
 from .api.reference import Reference as Reference
 from .api.register import register as register
@@ -13,6 +14,7 @@ from .io.landmarks import read_landmarks as read_landmarks
 from .io.read import read as read
 from .landmarks import Landmark as Landmark
 from .landmarks import LandmarkSet as LandmarkSet
+from .registration.meg.result import Coregistration as Coregistration
 from .registration.result import Registration as Registration
 from .scan import Scan as Scan
 from .system.version import __version__ as __version__

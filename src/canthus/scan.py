@@ -2,13 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from canthus.errors import InputError
+from canthus.errors import InputError, NoFaceError
 from canthus.frames import Frame, Space
-from canthus.geometry.arrays import Floats, Indices
+from canthus.geometry.arrays import Floats, Indices, Mask
+
+
+class Section(NamedTuple):
+    """A picture of one plane of a volume, at a millimetre a pixel."""
+
+    name: str
+    grey: NDArray[np.uint8]
+    outline: Mask
+    """Where the skin was traced."""
+
+
+class NoHeadError(NoFaceError):
+    """A volume shows no head, and so gives no scan."""
+
+    sections: tuple[Section, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +49,11 @@ class Scan:
     """Set for a file that 3D Slicer does not show in these coordinates; see `Frame`."""
     assumed_depth_step_mm: float | None = None
     """For a depth image that came with no depth scale, the one that was assumed."""
+    kind: Literal["image", "depth"] | None = None
+    """A CT's or MRI's skin, or a depth camera's frame, where the format shows it."""
+    skin_level: float | None = None
+    """For a volume, the grey value at which its skin was traced, if one was used."""
+    sections: tuple[Section, ...] = ()
 
     def __post_init__(self) -> None:
         if self.points.ndim != 2 or self.points.shape[1] != 3:

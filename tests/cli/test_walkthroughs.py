@@ -8,10 +8,11 @@ import nibabel
 import numpy as np
 import SimpleITK
 from PIL import Image
-from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, tissue_share
+from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error
 
 import canthus
 from canthus.geometry.rigid import lengths, move, rigid
+from canthus.synthetic.imager import tissue_share
 from canthus.synthetic.surface import sample_skin
 
 

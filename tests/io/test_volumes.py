@@ -11,10 +11,11 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, RLELossless, generate_uid
 from scipy import ndimage
 from scipy.spatial import KDTree
-from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, positions, tissue_share
+from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, positions
 
 import canthus
 from canthus.geometry.rigid import from_twist, lengths, move, rigid, scaling
+from canthus.synthetic.imager import tissue_share
 from canthus.synthetic.surface import sample_skin
 
 SHAPE = (112, 136, 120)  # across, back, up

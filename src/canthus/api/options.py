@@ -27,9 +27,16 @@ class LocateOptions:
     depth_scale_mm: float | None = None
     model: Path | None = None
     device: Device = "cpu"
+    skin_level: float | None = None
 
     def read(self, path: Path) -> Scan:
-        return read(path, series=self.series, intrinsics=self.intrinsics, depth_scale_mm=self.depth_scale_mm)
+        return read(
+            path,
+            series=self.series,
+            intrinsics=self.intrinsics,
+            depth_scale_mm=self.depth_scale_mm,
+            skin_level=self.skin_level,
+        )
 
     def locate(self, scan: Scan, bundle: Bundle) -> Face:
         return locate(

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from canthus.api.sides import SideRequest, as_scan_or_face, states_its_unit
-from canthus.api.sources import Marks, Model, Source, as_bundle, as_marks
+from canthus.api.sources import Marks, Model, Source, Targets, as_bundle, as_marks, as_targets
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.registration.register import register_sides
+from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
@@ -28,7 +29,10 @@ def register(
     fixed_distance: tuple[str, str, float] | None = None,
     moving_face: int | None = None,
     fixed_face: int | None = None,
+    include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    targets: Targets | None = None,
+    tolerance_mm: float | None = None,
     model: Model = None,
 ) -> Registration:
     """Find the rigid motion that puts one scan of a person onto another, and say whether it can be trusted.
@@ -43,8 +47,11 @@ def register(
         moving_distance, fixed_distance: As `known_distance` of `locate`. It is measured between the user's own
             landmarks if they have those names.
         moving_face, fixed_face: As `face` of `locate`.
-        exclude: Regions to leave out of the fit: "left", "right", "upper", "lower", "nasal_tip:30" for a ball
-            of that many millimetres, or "x,y,z:30" for one about a point of the fixed scan.
+        include, exclude: Regions to keep the fit and the verdict to, and to leave out of them: a half such as
+            "left", a name such as "forehead" or "left-cheek", "nasal_tip:30" for a ball of that many millimetres,
+            or "x,y,z:30" for one about a point of the fixed scan.
+        targets: Where the error matters, in the fixed scan's own coordinates: points, or landmarks as above.
+        tolerance_mm: Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head.
         model: A bundle, or its folder.
 
     Raises:
@@ -72,14 +79,16 @@ def register(
     )
     bundle = as_bundle(model)
 
-    def side_of(request: SideRequest) -> Side:
-        side = request.side(bundle)
-        side.precompute(is_moving=request.role == "moving")
+    def side_of(given: SideRequest) -> Side:
+        side = given.side(bundle)
+        side.precompute(is_moving=given.role == "moving")
         return side
 
     with one_thread(), second_core(), ThreadPoolExecutor(2) as pool:
         moving_side, fixed_side = pool.map(side_of, requests)
-        return register_sides(moving_side, fixed_side, exclude)
+        named_targets = as_targets(targets, fixed_side.frame)
+        request = Request(include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm)
+        return register_sides(moving_side, fixed_side, request)
 
 
 def _units_of_each(units: Units, moving: Scan | Face, fixed: Scan | Face) -> tuple[Units, Units]:

@@ -8,7 +8,7 @@ from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
 from canthus.detection.locate import locate_by_distance, locate_in, locate_roughly
-from canthus.detection.prepare import prepare
+from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.errors import NoFaceError, UsageError
 from canthus.landmarks import LandmarkSet
 from canthus.registration.clicked import clicked_side
@@ -67,7 +67,7 @@ class SideRequest:
             stated = stated_mm_per_unit(self.units)
             mm_per_unit, is_estimate = stated or face.mm_per_unit, face.scale_is_estimate and not stated
         else:
-            scan, prepared = face, prepare(face)
+            scan, prepared = face, prepare_outer_skin(face)
             mm_per_unit, is_estimate = self._scale_with_landmarks(scan, marks, bundle)
         return clicked_side(scan, prepared, marks, mm_per_unit, bundle, scale_is_estimate=is_estimate)
 

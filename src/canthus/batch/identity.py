@@ -30,7 +30,7 @@ def scan_sha256(path: Path, options: LocateOptions) -> str | None:
                 digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     except OSError:
         return None
-    # An intrinsics file counts by its contents, above, and not by its path.
-    values = [getattr(options, name) for name in (kind.options if kind else ())]
+    # An intrinsics file counts by its contents, above, and not by its path. Another skin level is the same scan.
+    values = [getattr(options, name) for name in (kind.options if kind else ()) if name != "skin_level"]
     choices = [None if isinstance(value, Path) else value for value in values]
     return hashlib.sha256(repr((sorted(digests), choices, options.face or 1)).encode()).hexdigest()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from canthus.cli import align, apply, coreg, corrupt, demo, evaluate, locate, register, track, train
+from canthus.cli import align, apply, coreg, corrupt, demo, evaluate, locate, register, skin, track, train
 from canthus.cli.terminal import ExitStatus, complain, hiding_native_messages
 from canthus.errors import CanthusError, NoFaceError, UsageError
 from canthus.system.version import __version__
@@ -17,6 +17,7 @@ for _command in (
     track.track,
     apply.apply,
     align.align,
+    skin.skin,
     coreg.coreg,
     corrupt.corrupt,
     train.train,
@@ -49,5 +50,5 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="canthus")
     except CanthusError as error:
         complain(str(error))
-        statuses = {UsageError: ExitStatus.USAGE, NoFaceError: ExitStatus.NO_FACE}
-        sys.exit(int(statuses.get(type(error), ExitStatus.UNREADABLE)))
+        statuses = {UsageError: ExitStatus.USAGE, NoFaceError: ExitStatus.NO_FACE, CanthusError: ExitStatus.UNREADABLE}
+        sys.exit(int(next(status for kind, status in statuses.items() if isinstance(error, kind))))

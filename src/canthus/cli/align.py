@@ -18,6 +18,7 @@ def align(
     distance: shared.DistanceOption = None,
     face: shared.FaceOption = None,
     series: shared.SeriesOption = None,
+    skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     model: shared.ModelOption = None,
@@ -37,7 +38,9 @@ def align(
     from canthus.report.results import face_summary
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
-    options = LocateOptions(shared.parse_units(units), "fit", face, known_distance, series, camera, depth_scale)
+    options = LocateOptions(
+        shared.parse_units(units), "fit", face, known_distance, series, camera, depth_scale, skin_level=skin_level
+    )
     formats = check_outputs(output, (*SCAN_WRITERS, ".json", *transforms.TRANSFORM_WRITERS), options.files_of(scan))
     with working("Locating"):
         found = options.locate(options.read(scan), load_bundle(model))

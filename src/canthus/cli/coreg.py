@@ -1,7 +1,9 @@
 """`canthus coreg`"""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,48 +13,87 @@ from canthus.cli.terminal import ExitStatus, say_table, working
 from canthus.errors import UsageError
 from canthus.system.extras import require_extra
 
+if TYPE_CHECKING:
+    from canthus.detection.bundle.loading import Bundle
+    from canthus.registration.meg.result import Coregistration
+
+_TRANS_ENDINGS = ("-trans.fif", "_trans.fif")
 _FIDUCIAL_ENDINGS = ("-fid.fif", "_fid.fif", "-fiducials.fif")
+
+_RECORDING = "A recording or montage with digitised points, a Polhemus file, or an optical scan of the head."
+_HEAD = "The subject's *-head.fif, lh.seghead or T1.mgz; with --frame, any volume."
+_FRAME = "The subject's T1.mgz, when HEAD is the volume that FreeSurfer was given."
+_HEAD_FIDUCIALS = "Your nasion, LPA and RPA on HEAD, as *-fid.fif or a landmark file."
+_SCAN_FIDUCIALS = "RECORDING is an optical scan, and this landmark file has its nasion, LPA and RPA."
+_TARGET = "Bound the error at this point, in millimetres of surface RAS, or at each landmark of this file; may repeat."
 
 
 def coreg(
-    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A FIF file with digitised points.")],
-    head: Annotated[Path, typer.Argument(metavar="HEAD", help="The subject's *-head.fif, lh.seghead or T1.mgz.")],
-    output: Annotated[list[Path] | None, shared.outputs_option("*-trans.fif, *-fid.fif.")] = None,
+    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help=_RECORDING)],
+    head: Annotated[Path, typer.Argument(metavar="HEAD", help=_HEAD)],
+    output: Annotated[list[Path] | None, shared.outputs_option("*-trans.fif, *-fid.fif, .json .html .png.")] = None,
+    frame: Annotated[Path | None, typer.Option(metavar="FILE", help=_FRAME)] = None,
+    head_fiducials: Annotated[Path | None, typer.Option(metavar="FILE", help=_HEAD_FIDUCIALS)] = None,
+    scan_fiducials: Annotated[Path | None, typer.Option(metavar="FILE", help=_SCAN_FIDUCIALS)] = None,
+    target: Annotated[list[str] | None, typer.Option(metavar="X,Y,Z|FILE", help=_TARGET)] = None,
+    tolerance: shared.ToleranceOption = None,
     force: shared.ForceOption = False,
+    skin_level: shared.SkinLevelOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
-    import numpy as np
-
-    from canthus.api import meg
-    from canthus.api.locate import locate
-    from canthus.cli.outputs import check_outputs, withhold, write
+    from canthus.api.coregister import coregister
+    from canthus.cli.outputs import REPORTS, check_outputs, withhold, write
+    from canthus.detection.bundle.loading import load_bundle
+    from canthus.io.companions import files_of
+    from canthus.io.read import read
+    from canthus.report.results import coregistration_figures
 
     with require_extra("meg", "canthus coreg"):
-        from canthus.io.fif import trans_bytes
+        import mne  # noqa: F401
 
-    files = check_outputs(output, (".fif",), [recording, head])
-    if odd := [file for file in files if not file.name.endswith(("-trans.fif", "_trans.fif", *_FIDUCIAL_ENDINGS))]:
-        raise UsageError(f"{odd[0]}: the name should end in -trans.fif or -fid.fif, as MNE expects")
+    targets = shared.parse_targets(target)
+    inputs = [recording, head, *files_of(head), frame, head_fiducials, scan_fiducials, *shared.files_among(targets)]
+    formats = check_outputs(output, (".fif", ".json", *REPORTS), inputs)
+    for file, suffix in formats.items():
+        if suffix == ".fif" and not file.name.endswith((*_TRANS_ENDINGS, *_FIDUCIAL_ENDINGS)):
+            raise UsageError(f"{file}: the name should end in -trans.fif or -fid.fif, as MNE expects")
     with working("Co-registering"):
-        face = locate(head, model=model)
-        fit = meg.coregister(face, recording)
-    say_table(
-        [
-            ("Points", str(len(fit.distances_mm))),
-            ("Median distance to the scalp", f"{np.median(fit.distances_mm):.1f} mm"),
-            ("Left ear, nasion, right ear from ours", ", ".join(f"{d:.1f}" for d in fit.fiducial_distances_mm) + " mm"),
-        ]
-    )
-    say_verdict(fit.reasons)
-    contents = {}
-    for file in files:
-        if file.name.endswith(_FIDUCIAL_ENDINGS):
-            contents[file] = meg.fiducials_file(face)
-        elif force or not fit.reasons:
-            contents[file] = trans_bytes(fit.surface_from_head)
-        else:
-            withhold(file)
-    write(contents)
-    if fit.reasons:
+        bundle = load_bundle(model)
+        result = coregister(
+            recording,
+            read(head, skin_level=skin_level),
+            frame=frame,
+            head_fiducials=head_fiducials,
+            scan_fiducials=scan_fiducials,
+            targets=targets,
+            tolerance_mm=tolerance,
+            model=bundle,
+        )
+    say_table(coregistration_figures(result))
+    say_verdict(result.reasons)
+    withheld = [] if result.trusted or force else [file for file in formats if _rests_on_the_fit(file, result)]
+    write({file: _result_bytes(result, file, formats[file], bundle) for file in formats if file not in withheld})
+    for file in withheld:
+        withhold(file)
+    if not result.trusted:
         raise typer.Exit(ExitStatus.NOT_TRUSTED)
+
+
+def _rests_on_the_fit(file: Path, result: Coregistration) -> bool:
+    is_fiducials = file.name.endswith(_FIDUCIAL_ENDINGS)
+    return file.name.endswith(_TRANS_ENDINGS) or (is_fiducials and result.head.fiducials_mm is None)
+
+
+def _result_bytes(result: Coregistration, file: Path, suffix: str, bundle: Bundle) -> bytes:
+    from canthus.io.fif import fiducials_bytes, trans_bytes
+    from canthus.report.reports import coregistration_report
+    from canthus.report.results import coregistration_json
+
+    if file.name.endswith(_TRANS_ENDINGS):
+        return trans_bytes(result.mri_from_head_mm)
+    if file.name.endswith(_FIDUCIAL_ENDINGS):
+        return fiducials_bytes(result.fiducials_mm)
+    if suffix == ".json":
+        return coregistration_json(result, bundle.sha256).encode()
+    return coregistration_report(result).as_bytes(suffix)

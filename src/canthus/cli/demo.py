@@ -34,15 +34,15 @@ def demo(
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written: {one_line(error)}") from error
     with working("Registering"):
-        view, head, pair = demo_scans(seed)
-        result = register(view, head)
+        view, head = demo_scans(seed)
+        result = register(view.scan, head.scan)
         report = registration_report(result).as_bytes(".html")
     say("A noisy camera view of a generated head, with 30 % of the face lost, against the whole head:")
-    say_registration(result, [])
-    say(f"True error at the middle of the head: {pair.target_error_mm(result.matrix):.2f} mm", "bold")
+    say_registration(result)
+    say(f"True error at the middle of the head: {view.error_mm(result.matrix, head):.2f} mm", "bold")
     scans = {
         path: ply_bytes(scan).replace(b"comment canthus", _MARK, 1)
-        for path, scan in ((view_file, view), (head_file, head))
+        for path, scan in ((view_file, view.scan), (head_file, head.scan))
     }
     write(scans | {report_file: report})
     say("Now try:")

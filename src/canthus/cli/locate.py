@@ -32,6 +32,7 @@ def locate(
     ] = "fit",
     face: shared.FaceOption = None,
     series: shared.SeriesOption = None,
+    skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     tps_inferred: shared.InferredOption = False,
@@ -49,7 +50,7 @@ def locate(
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
     options = LocateOptions(
-        shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device
+        shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device, skin_level
     )
     listing = find_scans(scans, has_intrinsics=camera is not None)
     name_passed_over(listing)
@@ -81,7 +82,7 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, t
 
 
 def _face_bytes(face: Face, suffix: str, tps_inferred: bool) -> bytes:
-    from canthus.api.meg import fiducials_file
+    from canthus.api.mri_head import fiducials_file
     from canthus.io.landmarks import landmark_text
     from canthus.report.reports import face_report
     from canthus.report.results import face_json, surface_ply

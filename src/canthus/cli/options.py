@@ -11,9 +11,11 @@ from canthus.units import Units, stated_mm_per_unit
 UNITS_HELP = "mm, cm, m, in, or millimetres per unit. 'auto' tells from the face's size; 'unknown' estimates a scale."
 DISTANCE_HELP = "Fix an unscaled scan's scale by a measured distance."
 _REGIONS = (
-    "Leave a region out of the fit; may repeat: left, right, upper, lower, LANDMARK:MM or X,Y,Z:MM, "
-    "where X,Y,Z is in FIXED's own coordinates and units."
+    "Leave a region out of the fit and the verdict; may repeat: left, right, upper, lower, a name such as forehead "
+    "or left-cheek, LANDMARK:MM, or X,Y,Z:MM in FIXED's own coordinates and units."
 )
+_TARGET = "Bound the error at this point of FIXED, or at each landmark of this file; may repeat."
+_TOLERANCE = "Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head."
 
 UnitsOption = Annotated[str, typer.Option("--units", metavar="UNIT", help=UNITS_HELP)]
 DistanceOption = Annotated[str | None, typer.Option("--distance", metavar="LANDMARK,LANDMARK,MM", help=DISTANCE_HELP)]
@@ -25,9 +27,16 @@ IntrinsicsOption = Annotated[
 DepthScaleOption = Annotated[
     float | None, typer.Option("--depth-scale", metavar="MM", help="Millimetres in one step of a depth image.")
 ]
+SkinLevelOption = Annotated[
+    float | None,
+    typer.Option("--skin-level", metavar="VALUE", help="The grey value of the skin's surface in a CT or MRI."),
+]
 SideUnitsOption = Annotated[str | None, typer.Option(metavar="UNIT", help="As --units, for this side.")]
 SideLandmarksOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Your own landmarks for this side.")]
 ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="REGION", help=_REGIONS)]
+IncludeOption = Annotated[list[str] | None, typer.Option(metavar="REGION", help="Use only these; as --exclude.")]
+TargetOption = Annotated[list[str] | None, typer.Option(metavar="X,Y,Z|FILE", help=_TARGET)]
+ToleranceOption = Annotated[float | None, typer.Option(metavar="MM", help=_TOLERANCE)]
 ModelOption = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="Your own model bundle.")]
 DeviceOption = Annotated[Literal["cpu", "cuda"], typer.Option("--device", help="Where the networks run.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Use a registration even though it is not trusted.")]
@@ -62,6 +71,16 @@ def parse_numbers(text: str, form: str) -> tuple[float, ...]:
     if len(numbers) != len(form.split(",")) or not all(abs(number) < float("inf") for number in numbers):
         raise UsageError(f"expected {form}, not {text!r}")
     return numbers
+
+
+def parse_targets(texts: list[str] | None) -> list[Path | tuple[float, ...]]:
+    return [
+        Path(text) if "," not in text or Path(text).is_file() else parse_numbers(text, "X,Y,Z") for text in texts or ()
+    ]
+
+
+def files_among(targets: list[Path | tuple[float, ...]]) -> list[Path]:
+    return [target for target in targets if isinstance(target, Path)]
 
 
 def parse_distance(text: str | None) -> tuple[str, str, float] | None:

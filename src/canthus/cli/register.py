@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _FORMATS = ".json .txt .tfm for the transform, .ply .obj .stl .vtk .glb .npy .xyz .csv for the moved scan, .html .png."
 
-_TARGET = "Bound the error at this point, given in FIXED's own coordinates and units; may repeat."
 _SideDistance = Annotated[str | None, typer.Option(metavar="LANDMARK,LANDMARK,MM", help=shared.DISTANCE_HELP)]
 _SideFace = Annotated[int | None, typer.Option(min=1, help="Which of several faces on this side.")]
 _SideSeries = Annotated[int | None, typer.Option(min=1, help="As --series, for this side.")]
@@ -28,8 +27,10 @@ def register(
     moving: Annotated[Path, typer.Argument(metavar="MOVING", help="The scan to move.")],
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan to put it on.")],
     output: Annotated[list[Path] | None, shared.outputs_option(_FORMATS)] = None,
+    include: shared.IncludeOption = None,
     exclude: shared.ExcludeOption = None,
-    target: Annotated[list[str] | None, typer.Option(metavar="X,Y,Z", help=_TARGET)] = None,
+    target: shared.TargetOption = None,
+    tolerance: shared.ToleranceOption = None,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
     moving_units: shared.SideUnitsOption = None,
@@ -43,6 +44,7 @@ def register(
     series: shared.SeriesOption = None,
     moving_series: _SideSeries = None,
     fixed_series: _SideSeries = None,
+    skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     model: shared.ModelOption = None,
@@ -55,9 +57,12 @@ def register(
     from canthus.detection.bundle.loading import load_bundle
     from canthus.io.write import SCAN_WRITERS
 
-    both = LocateOptions(intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale)
-    targets = [shared.parse_numbers(text, "X,Y,Z") for text in target or ()]
+    both = LocateOptions(
+        intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale, skin_level=skin_level
+    )
+    targets = shared.parse_targets(target)
     inputs = [moving, fixed, *both.files_of(moving), *both.files_of(fixed), moving_landmarks, fixed_landmarks]
+    inputs += shared.files_among(targets)
     formats = check_outputs(output, (".json", ".txt", ".tfm", *SCAN_WRITERS, *REPORTS), inputs)
     bundle, scans = load_bundle(model, device), {}
     for role, path, number in (("moving", moving, moving_series), ("fixed", fixed, fixed_series)):
@@ -77,7 +82,10 @@ def register(
                 fixed_distance=shared.parse_distance(fixed_distance),
                 moving_face=moving_face,
                 fixed_face=fixed_face,
+                include=include or (),
                 exclude=exclude or (),
+                targets=targets,
+                tolerance_mm=tolerance,
                 model=bundle,
             )
     except NoFaceError as error:
@@ -87,8 +95,8 @@ def register(
     allowed = {
         file: suffix for file, suffix in formats.items() if result.trusted or force or suffix in (".json", *REPORTS)
     }
-    contents = {file: _result_bytes(result, suffix, moving, bundle, targets) for file, suffix in allowed.items()}
-    say_registration(result, targets)
+    contents = {file: _result_bytes(result, suffix, moving, bundle) for file, suffix in allowed.items()}
+    say_registration(result)
     write(contents)
     for file in formats.keys() - allowed:
         withhold(file)
@@ -102,18 +110,15 @@ def say_verdict(reasons: list[str]) -> None:
         say(f"- {reason}")
 
 
-def say_registration(result: Registration, targets: list[tuple[float, ...]]) -> None:
+def say_registration(result: Registration) -> None:
     from canthus.report.results import registration_figures
 
     say_table([[f"{value:.6f}" for value in row] for row in result.matrix], right=range(4))
-    bounds = [(f"95 % error bound at {target}", f"{result.error_bound95_mm(target):.2f} mm") for target in targets]
-    say_table(registration_figures(result) + (bounds if result.trusted else []))
+    say_table(registration_figures(result))
     say_verdict(result.reasons)
 
 
-def _result_bytes(
-    result: Registration, suffix: str, moving: Path, bundle: Bundle, targets: list[tuple[float, ...]]
-) -> bytes:
+def _result_bytes(result: Registration, suffix: str, moving: Path, bundle: Bundle) -> bytes:
     from canthus.io.textures import with_texture_baked
     from canthus.io.transforms import TRANSFORM_WRITERS
     from canthus.io.write import SCAN_WRITERS
@@ -121,7 +126,7 @@ def _result_bytes(
     from canthus.report.results import registration_json, transform_of
 
     if suffix == ".json":
-        return registration_json(result, bundle.sha256, targets).encode()
+        return registration_json(result, bundle.sha256).encode()
     if suffix in TRANSFORM_WRITERS:
         return TRANSFORM_WRITERS[suffix](transform_of(result)).encode()
     if suffix in SCAN_WRITERS:

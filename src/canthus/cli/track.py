@@ -21,12 +21,16 @@ def track(
     frames: Annotated[Path, typer.Argument(metavar="FRAMES", help="A folder of one camera's clouds or depth images.")],
     fixed: Annotated[Path, typer.Argument(metavar="FIXED", help="The scan to put them on.")],
     output: Annotated[list[Path], shared.outputs_option(".csv .json.")],
+    include: shared.IncludeOption = None,
     exclude: shared.ExcludeOption = None,
+    target: shared.TargetOption = None,
+    tolerance: shared.ToleranceOption = None,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
     fixed_units: shared.SideUnitsOption = None,
     fixed_landmarks: shared.SideLandmarksOption = None,
     series: shared.SeriesOption = None,
+    skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     model: shared.ModelOption = None,
@@ -45,22 +49,32 @@ def track(
         series=series,
         intrinsics=shared.parse_intrinsics(intrinsics),
         depth_scale_mm=depth_scale,
+        skin_level=skin_level,
     )
     listing = find_scans([frames], has_intrinsics=intrinsics is not None)
     name_passed_over(listing)
     paths = [path for path in listing.scans if os.path.realpath(path) != os.path.realpath(fixed)]
     if not (frames.is_dir() and paths):
         raise InputError(f"{frames}: is not a folder with frames in it; depth images need intrinsics")
+    targets = shared.parse_targets(target)
+    scan_files = [file for path in (fixed, *paths) for file in options.files_of(path)]
     formats = check_outputs(
-        output,
-        (".csv", ".json"),
-        [fixed, fixed_landmarks, *(f for path in (fixed, *paths) for f in options.files_of(path))],
+        output, (".csv", ".json"), [fixed, fixed_landmarks, *shared.files_among(targets), *scan_files]
     )
     with working("Preparing"):
         bundle, image = load_bundle(model, device), options.read(fixed)
         # The frames' unit must not rescale a file that states its own, such as a CT.
         unit = shared.parse_units(fixed_units or ("auto" if image.mm_per_unit else units))
-        reference = Reference(image, unit, landmarks=fixed_landmarks, exclude=exclude or (), model=bundle)
+        reference = Reference(
+            image,
+            unit,
+            landmarks=fixed_landmarks,
+            include=include or (),
+            exclude=exclude or (),
+            targets=targets,
+            tolerance_mm=tolerance,
+            model=bundle,
+        )
     rows = []
     with progress("Registering", len(paths)) as advance:
         for path in sorted(paths, key=_frame_order):

@@ -10,7 +10,7 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.bundle.radii import radius_features
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
-from canthus.detection.finder.consensus import Candidate
+from canthus.detection.finder.consensus import NEGLIGIBLE_SUPPORT, Candidate
 from canthus.detection.fitting.fit import Fit, fit_face
 from canthus.detection.fitting.schedule import ALL_STEPS, COARSE_STEPS, Step
 from canthus.detection.fitting.skin import SkinCloud, skin_cloud
@@ -27,6 +27,7 @@ _NEIGHBOURHOOD_MM = 200.0  # of a candidate; it holds the crops of the experts a
 _SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
 _RIM_WEIGHT = 0.15
 _LEAST_AREA_MM2 = 1500.0
+_PROVING_AREA_MM2 = 12_000.0  # most of a face; with a close fit, that proves one which the finder barely saw
 
 
 class Effort(NamedTuple):
@@ -59,7 +60,8 @@ class Detection:
     @property
     def is_face(self) -> bool:
         """The worse the model fits, the surer the finder must have been."""
-        return self.area_mm2 >= _LEAST_AREA_MM2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
+        least_area_mm2 = _LEAST_AREA_MM2 if self.support >= _LEAST_SUPPORT else _PROVING_AREA_MM2
+        return self.area_mm2 >= least_area_mm2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
 
     @property
     def merit(self) -> float:
@@ -111,7 +113,7 @@ def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle, effor
     faces: list[Detection] = []
     for candidate in candidates:
         rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
-        least_support = _FURTHER_FACE_SUPPORT if faces and not rivals else _LEAST_SUPPORT
+        least_support = (_LEAST_SUPPORT if rivals else _FURTHER_FACE_SUPPORT) if faces else NEGLIGIBLE_SUPPORT
         if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
             continue
         found = examine(points_mm, candidate, bundle, effort)

@@ -8,7 +8,6 @@ from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.experts.fusion import gate_is_open, residual_mask
-from canthus.detection.fitting.fit import Posterior
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.detection.prepare import Prepared
 from canthus.errors import UsageError
@@ -99,9 +98,6 @@ class Face:
     def expression(self) -> Floats:
         """The fitted weights of the model's expressions."""
         return self.detection.fit.expression
-
-    def identity_posterior(self, modes: int) -> Posterior:
-        return self.detection.fit.identity_posterior(modes)
 
     @property
     def outer_canthal_mm(self) -> float:

@@ -9,7 +9,8 @@ from canthus.detection.detect import FULL, ROUGH, Detection, Effort
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.no_face import DEFACED, is_erased, likely_cause
-from canthus.detection.prepare import Prepared, prepare
+from canthus.detection.outer_skin import prepare_outer_skin
+from canthus.detection.prepare import Prepared
 from canthus.detection.scale import HUMAN_SIZES, Found, at_any_scale, at_scale, in_any_unit
 from canthus.errors import NoFaceError, UsageError
 from canthus.geometry.arrays import Floats
@@ -34,17 +35,17 @@ def locate_roughly(scan: Scan, units: Units, bundle: Bundle) -> Face:
 def rough_faces(scan: Scan, prepared: Prepared, mm_per_unit: float, bundle: Bundle) -> list[Face]:
     """Every face at this scale, as `locate_roughly` gives one. There may be none."""
     found = at_scale(prepared, mm_per_unit, bundle, ROUGH)
-    return [_face(scan, prepared, found, bundle, number) for number in range(1, len(found.faces) + 1)]
+    return [_face(scan, found, bundle, number) for number in range(1, len(found.faces) + 1)]
 
 
 def locate_by_distance(scan: Scan, known: KnownDistance, bundle: Bundle, number: int | None = None) -> Face:
     """Find the face at a guessed scale, measure the true scale on it, and find it again at that."""
     if not known.names <= set(names := bundle.face_model.landmark_names):
         raise UsageError(f"a known distance needs two different landmarks from: {', '.join(names)}")
-    prepared = prepare(scan)
-    guessed = _choose(scan, prepared, at_any_scale(prepared, bundle, FULL), bundle, number)
+    prepared = prepare_outer_skin(scan)
+    guessed = _choose(scan, at_any_scale(prepared, bundle, FULL), bundle, number)
     found = at_scale(prepared, _measure_scale(guessed, known), bundle, FULL)
-    face = _choose(scan, prepared, found, bundle, number)
+    face = _choose(scan, found, bundle, number)
     return replace(face, mm_per_unit=_measure_scale(face, known))
 
 
@@ -56,32 +57,32 @@ def with_paper_landmarks(face: Face) -> Face:
 
 def _locate(scan: Scan, units: Units, bundle: Bundle, number: int | None, effort: Effort) -> Face:
     mm_per_unit = scan.mm_per_unit if units == "auto" else stated_mm_per_unit(units)
-    prepared = prepare(scan)
+    prepared = prepare_outer_skin(scan)
     if mm_per_unit:
         found = at_scale(prepared, mm_per_unit, bundle, effort)
     elif units == "unknown":
         found = at_any_scale(prepared, bundle, effort)
     else:
         found = in_any_unit(prepared, bundle, effort)
-    return _choose(scan, prepared, found, bundle, number)
+    return _choose(scan, found, bundle, number)
 
 
-def _choose(scan: Scan, prepared: Prepared, found: Found, bundle: Bundle, number: int | None) -> Face:
+def _choose(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Face:
     """One of the faces that were found, or the error that says why there is none."""
     if not found.faces:
-        cause = likely_cause(scan, prepared, None if found.is_estimate else found.mm_per_unit, bundle)
+        cause = likely_cause(scan, found.prepared, None if found.is_estimate else found.mm_per_unit, bundle)
         raise NoFaceError(f"{scan.name}: no face found" + (f"; {cause}" if cause else ""))
     if number is not None and not 1 <= number <= len(found.faces):
         raise UsageError(f"{scan.name}: there is no face {number}; it holds {len(found.faces)}")
-    face = _face(scan, prepared, found, bundle, number)
+    face = _face(scan, found, bundle, number)
     if is_erased(face):
         raise NoFaceError(f"{scan.name}: no face found: its features are missing, so {DEFACED}")
     return face
 
 
-def _face(scan: Scan, prepared: Prepared, found: Found, bundle: Bundle, number: int | None) -> Face:
+def _face(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Face:
     detection = found.faces[(number or 1) - 1]
-    scan_from_cloud = invert(prepared.principal_from_scan) @ scaling(1 / found.mm_per_unit)
+    scan_from_cloud = invert(found.prepared.principal_from_scan) @ scaling(1 / found.mm_per_unit)
     scan_from_upright = scan_from_cloud @ invert(detection.experts.upright_from_cloud)
     # The radii are calibrated on the full fit alone.
     radii_mm = bundle.manifest.radii.radii95_mm(detection.radius_features) if detection.effort is FULL else None
@@ -96,7 +97,7 @@ def _face(scan: Scan, prepared: Prepared, found: Found, bundle: Bundle, number: 
         is_chosen=number is not None,
         scan_from_upright=scan_from_upright,
         detection=detection,
-        prepared=prepared,
+        prepared=found.prepared,
         bundle=bundle,
     )
 

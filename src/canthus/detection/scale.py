@@ -7,7 +7,10 @@ import numpy as np
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection, Effort, detect
 from canthus.detection.finder.candidates import find_candidates
+from canthus.detection.finder.shells import without_shells
+from canthus.detection.outer_skin import without_inner_wall
 from canthus.detection.prepare import Prepared
+from canthus.geometry.rigid import scaling
 from canthus.units import MM_PER_UNIT
 
 HUMAN_SIZES = (0.66, 1.27)  # of a face relative to the mean adult's: an infant to beyond the largest adult
@@ -16,18 +19,31 @@ _SCENE_RADII_MM = (30.0, 10_000.0)  # from part of a child's face to a hall
 _MESH_RADII_MM = (30.0, 2_500.0)
 _UNSCALED_RADII_MM = np.geomspace(55, 750, 11)
 _UNSCALED_LEAST_SUPPORT = 40.0  # many scales are many chances of a false face
+_SECOND_LOOK_SUPPORT = 35.0  # as is a second look
 SURE_SUPPORT = 60.0  # which nothing but a face reaches, at any scale
 
 
 class Found(NamedTuple):
     faces: list[Detection]
+    prepared: Prepared
+    """The surface that they were found on."""
     mm_per_unit: float
     is_estimate: bool
 
 
 def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort) -> Found:
-    points_mm = scan.surface_mm(mm_per_unit)
-    return Found(detect(points_mm, find_candidates(points_mm, bundle), bundle, effort), mm_per_unit, is_estimate=False)
+    def faces_on(prepared: Prepared) -> list[Detection]:
+        points_mm = prepared.surface_mm(mm_per_unit)
+        faces = detect(points_mm, find_candidates(points_mm, bundle), bundle, effort)
+        if faces or (bare_mm := without_shells(points_mm)) is None:
+            return faces
+        strong = [found for found in find_candidates(bare_mm, bundle) if found.support > _SECOND_LOOK_SUPPORT]
+        return detect(points_mm, strong, bundle, effort)
+
+    faces = faces_on(scan)
+    if faces and (outer := without_inner_wall(scan, faces[0].experts.upright_from_cloud @ scaling(mm_per_unit))):
+        scan, faces = outer, faces_on(outer)
+    return Found(faces, scan, mm_per_unit, is_estimate=False)
 
 
 def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
@@ -60,7 +76,7 @@ def support_at(scan: Prepared, mm_per_unit: float, bundle: Bundle) -> float:
 def at_any_scale(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
     """Search all scales, then take the face to be of mean adult size."""
     if (mm_per_unit := best_scale(scan, bundle)) is None:
-        return Found(faces=[], mm_per_unit=1.0, is_estimate=True)
+        return Found(faces=[], prepared=scan, mm_per_unit=1.0, is_estimate=True)
     found = at_scale(scan, mm_per_unit, bundle, effort)
     for _ in range(2):  # the prior pulls a fitted size toward the mean, so one correction falls short
         if found.faces:

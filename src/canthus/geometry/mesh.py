@@ -5,7 +5,7 @@ from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from canthus.geometry.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import lengths, normalised
+from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.geometry.sampling import area_vectors
 
 
@@ -14,6 +14,19 @@ def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
     count = len(triangles)
     corners = csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (len(vertices), count))
     return normalised(corners @ area_vectors(vertices, triangles).astype(float)).astype(vertices.dtype)
+
+
+def vertex_curvatures(vertices: Floats, triangles: Indices) -> Floats:
+    """Mean curvature in the inverse of the vertices' unit, positive where the surface bulges along its normals.
+
+    A neighbour at distance d lies curvature * d^2 / 2 under the tangent plane.
+    """
+    start, end = triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()
+    start, end = np.concatenate([start, end]), np.concatenate([end, start])
+    edges = vertices[end] - vertices[start]
+    drops = np.bincount(start, -dots(edges, vertex_normals(vertices, triangles)[start]), len(vertices))
+    curvatures: Floats = 2 * drops / np.maximum(np.bincount(start, dots(edges, edges), len(vertices)), 1e-12)
+    return curvatures
 
 
 def coarsen(vertices: Floats, triangles: Indices, spacing: Floats, keep: Indices) -> tuple[Indices, Indices]:

@@ -17,10 +17,10 @@ class Format:
     options: tuple[str, ...] = ()
 
 
-DICOM = Format("DICOM", "volumes.dicom.read_dicom", options=("series",))
+DICOM = Format("DICOM", "volumes.dicom.read_dicom", options=("series", "skin_level"))
 DEPTH = Format("a depth PNG or TIFF", "scans.depth.read_depth", options=("intrinsics", "depth_scale_mm"))
 TEXT = Format("a text table", "scans.columns.read_columns")
-ZIP = Format("ZIP", "read.read_zip", options=("series", "intrinsics", "depth_scale_mm"))
+ZIP = Format("ZIP", "read.read_zip", options=("series", "intrinsics", "depth_scale_mm", "skin_level"))
 _FREESURFER = Format("FreeSurfer surface", "volumes.nifti.read_freesurfer_surface")
 _FORMATS = {
     ".ply": Format("PLY", "scans.ply.read_ply"),
@@ -37,8 +37,8 @@ _FORMATS = {
     ".usdz": Format("USDZ (a ZIP)", "scans.usdz.read_usdz", extra="scanners"),
     ".zip": ZIP,
     ".png .tif .tiff": DEPTH,
-    ".nii .nii.gz .mgz .mgh": Format("NIfTI or MGZ", "volumes.nifti.read_nifti"),
-    ".nrrd .nhdr .mha .mhd": Format("NRRD or MetaImage", "volumes.itk.read_itk_image"),
+    ".nii .nii.gz .mgz .mgh": Format("NIfTI or MGZ", "volumes.nifti.read_nifti", options=("skin_level",)),
+    ".nrrd .nhdr .mha .mhd": Format("NRRD or MetaImage", "volumes.itk.read_itk_image", options=("skin_level",)),
     ".dcm .ima": DICOM,
     ".surf .seghead .smseghead": _FREESURFER,
     ".fif": Format("an MNE head surface", "fif.read_head_surface", extra="meg"),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from canthus.errors import CanthusError, InputError
 from canthus.io.archives import unpacked
@@ -21,6 +22,7 @@ def read(
     series: int | None = None,
     intrinsics: Intrinsics | None = None,
     depth_scale_mm: float | None = None,
+    skin_level: float | None = None,
 ) -> Scan:
     """Read a mesh, cloud or depth image, or the skin of a CT or MRI, in its own coordinates and units.
 
@@ -29,6 +31,7 @@ def read(
         series: Which series of a DICOM folder, by its place in the list that the error gives.
         intrinsics: For a depth image, a JSON file or (fx, fy, cx, cy). By default, the JSON file of the same stem.
         depth_scale_mm: For a depth image, the millimetres in one stored step. By default, the JSON's, or 1.
+        skin_level: For a CT or MRI, the grey value of the skin's surface. By default it is found from the volume.
 
     Raises:
         InputError: The file is missing, damaged or of an unknown kind.
@@ -44,7 +47,7 @@ def read(
     module, _, function = entry.reader.rpartition(".")
     with require_extra(entry.extra, f"{path}: reading {entry.kind}"):
         reader: Callable[..., Scan] = getattr(import_module(f"canthus.io.{module}"), function)
-    options = {"series": series, "intrinsics": intrinsics, "depth_scale_mm": depth_scale_mm}
+    options = {"series": series, "intrinsics": intrinsics, "depth_scale_mm": depth_scale_mm, "skin_level": skin_level}
     with reading(path, entry.kind):
         return replace(reader(path, **{name: options[name] for name in entry.options}), name=str(path))
 
@@ -63,10 +66,11 @@ def scan_in(folder: Path, *, has_intrinsics: bool = False) -> Path:
     return scans[0]
 
 
-def read_zip(path: Path, series: int | None, intrinsics: Intrinsics | None, depth_scale_mm: float | None) -> Scan:
+def read_zip(path: Path, **options: Any) -> Scan:
     with unpacked(path) as folder:
-        scan = scan_in(folder, has_intrinsics=intrinsics is not None)
+        scan = scan_in(folder, has_intrinsics=options["intrinsics"] is not None)
         try:
-            return read(scan, series=series, intrinsics=intrinsics, depth_scale_mm=depth_scale_mm)
+            return read(scan, **options)
         except CanthusError as error:
-            raise type(error)(str(error).replace(str(folder), str(path))) from error
+            error.args = (str(error).replace(str(folder), str(path)),)
+            raise

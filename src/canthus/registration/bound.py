@@ -1,36 +1,72 @@
-"""How wrong a registration may be: the pose's covariance, and the 95 % radius that it gives at a target."""
+"""How wrong a rigid result may be at a target: the radius that holds its error 95 % of the time.
+
+The error at a target has four parts:
+
+1. The pose's own error. Its covariance has every difference integrated out, so it includes whatever could not be
+   told apart from a motion.
+2. What the scans' difference of scale and their gradients move the target by, which a rigid result leaves in place.
+3. The centre of that scale, which the surface cannot show.
+4. A rigid part of the skin's own changes, which nothing on the surface reveals.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtri
 
 from canthus.geometry.arrays import Floats
-from canthus.registration.evidence import CONFLICT_MM, Evidence
-from canthus.registration.icp import Alignment
+from canthus.geometry.rigid import motion_rows, move
+from canthus.registration.differences import Differences, space_fields
+from canthus.registration.icp import TWIST, WEIGHTS, Alignment
 from canthus.registration.probes import Probes
 
-# Set so that the bound holds 95 % of the errors of generated validation pairs.
-_NOISE_VARIANCE_FACTOR = 3.0  # for the noise that neighbouring probes share
-_CORRELATED_AREA_MM2 = 600.0  # an error of shape, unlike noise, is shared across about this much skin
-_LEAST_SHAPE_ERROR_MM = 0.03
+# Set so that the bound holds 95 % of the errors in each family of generated validation pairs.
+_POSTERIOR_FACTOR = 1.9  # on the standard deviations; a robust fit with estimated priors is too sure of itself
+_SCALE_CENTRE_SPREAD_MM = np.array([10.0, 12.0, 35.0])  # about the middle of the head, upright
+_UNSEEN_SHIFT_MM = 0.15  # along each axis
 
 
-def pose_covariance(probes: Probes, alignment: Alignment, evidence: Evidence) -> Floats:
-    """(6, 6), in the fixed side's local frame: noise averages out over the probes, but errors of shape hardly do."""
-    shape_mm = np.hypot(min(evidence.shape_rms_mm, CONFLICT_MM), _LEAST_SHAPE_ERROR_MM)
-    probes_per_patch = _CORRELATED_AREA_MM2 / probes.area_mm2
-    variance_mm2 = _NOISE_VARIANCE_FACTOR * alignment.noise_mm**2 + probes_per_patch * shape_mm**2
-    covariance: Floats = alignment.pose_covariance * variance_mm2
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Of a full registration. Targets are in the fixed side's local frame."""
+
+    probes: Probes
+    differences: Differences
+    alignment: Alignment
+    scale: float
+
+    def error_at(self, target_mm: Floats) -> tuple[Floats, Floats]:
+        """The error's mean (3,) and covariance (3, 3)."""
+        pose, covariance = self.alignment.fixed_from_moving, self.alignment.covariance
+        jacobian = np.zeros((3, len(covariance)))
+        jacobian[:, TWIST] = twist_jacobian(target_mm)
+        for name, field in space_fields(self.probes, move(np.linalg.inv(pose), target_mm)[None]).items():
+            jacobian[:, WEIGHTS][:, self.differences.families[name]] = pose[:3, :3] @ field[0]
+        fixed_from_upright = (pose @ np.linalg.inv(self.probes.upright_from_moving))[:3, :3]
+        by_centre_mm = fixed_from_upright * (self.scale - 1) * _SCALE_CENTRE_SPREAD_MM
+        covariance_mm2 = _POSTERIOR_FACTOR**2 * jacobian @ covariance @ jacobian.T + by_centre_mm @ by_centre_mm.T
+        return jacobian[:, WEIGHTS] @ self.alignment.estimate.weights, covariance_mm2 + _UNSEEN_SHIFT_MM**2 * np.eye(3)
+
+
+def twist_jacobian(target_mm: Floats) -> Floats:
+    """(3, 6): how a twist moves the target."""
+    return motion_rows(np.tile(target_mm, (3, 1)), np.eye(3))[:, TWIST]
+
+
+def followed_covariance_mm2(alignment: Alignment, target_mm: Floats) -> Floats:
+    """(3, 3): what a followed frame's own fit adds at the target."""
+    jacobian = twist_jacobian(target_mm)
+    covariance: Floats = _POSTERIOR_FACTOR**2 * jacobian @ alignment.covariance[TWIST, TWIST] @ jacobian.T
     return covariance
 
 
-def bound95_mm(covariance: Floats, target_mm: Floats) -> float:
-    """The radius that holds 95 % of the error at the target, for a Gaussian twist of this covariance.
+def radius95_mm(mean_mm: Floats, covariance_mm2: Floats) -> float:
+    """The radius that holds 95 % of a Gaussian error.
 
-    The squared error is a weighted sum of three chi-squares. It is taken for one scaled chi-square with the same
-    mean and variance (Satterthwaite's approximation).
+    Its square is a weighted sum of three non-central chi-squares. That is taken for one scaled chi-square with the
+    same mean and variance (Patnaik's approximation).
     """
-    jacobian = np.hstack([np.cross(np.eye(3), target_mm).T, np.eye(3)])
-    variances_mm2 = np.linalg.eigvalsh(jacobian @ covariance @ jacobian.T)
-    scale_mm2 = np.square(variances_mm2).sum() / variances_mm2.sum()
-    degrees_of_freedom = variances_mm2.sum() / scale_mm2
-    return float(np.sqrt(scale_mm2 * chdtri(degrees_of_freedom, 0.05)))
+    expected_mm2 = np.trace(covariance_mm2) + mean_mm @ mean_mm
+    half_variance_mm4 = np.trace(covariance_mm2 @ covariance_mm2) + 2 * mean_mm @ covariance_mm2 @ mean_mm
+    scale_mm2 = half_variance_mm4 / expected_mm2
+    return float(np.sqrt(scale_mm2 * chdtri(expected_mm2 / scale_mm2, 0.05)))

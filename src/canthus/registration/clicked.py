@@ -28,11 +28,13 @@ def clicked_side(
 ) -> Side:
     """The landmarks give the start, and all surface near them counts as skin.
 
-    A face is still looked for. The fit does not use it, but the verdict's checks of identity and mirroring do.
+    A face is still looked for. If there is one, it says which skin is soft, and allows the check of identity.
     """
     positions = marks.on(scan.frame(mm_per_unit)).positions
     scan_from_local = rigid(np.eye(3), positions.mean(axis=0)) @ scaling(1 / mm_per_unit)
     local_from_scan = np.linalg.inv(scan_from_local)
+    witness = _face_at_origin(rough_faces(scan, prepared, mm_per_unit, bundle), local_from_scan)
+    prepared = witness.prepared if witness else prepared
     points_mm, landmarks_mm = prepared.surface_in(local_from_scan, mm_per_unit), move(local_from_scan, positions)
     if np.median(Cloud(points_mm).nearest(landmarks_mm)[0]) > _MOST_OFF_SURFACE_MM:
         raise UsageError(f"{scan.name}: the landmarks given do not lie on it; check their units, and RAS against LPS")
@@ -47,7 +49,7 @@ def clicked_side(
         spreads_mm={
             name: _CLICK_SPREAD_MM if mark.observed else _INFERRED_SPREAD_MM for name, mark in marks.landmarks.items()
         },
-        witness=_face_at_origin(rough_faces(scan, prepared, mm_per_unit, bundle), local_from_scan),
+        witness=witness,
         prepared=prepared,
         scale_is_estimate=scale_is_estimate,
         doubts=(GUESSED_SCALE,) if scale_is_estimate else (),

@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import dots, lengths, move
-from canthus.geometry.sampling import grid_cells
+from canthus.geometry.rigid import lengths, move
 from canthus.registration.anchors import Anchors
+from canthus.registration.differences import HEAD_RADIUS_MM, Differences
 from canthus.registration.icp import Alignment
 from canthus.registration.probes import Probes
+from canthus.registration.residuals import CONFLICT_MM, shared_rms_mm
 
-# Set on generated validation pairs.
-CONFLICT_MM = 3.0  # skin farther than this from the other scan's, plus the noise's share, contradicts it
-_CONFLICT_NOISES = 2.0
-_PATCH_MM = 10.0  # noise averages out over a patch of this size, and a difference between two faces does not
+_CONFLICT_NOISES = 2.0  # added to `CONFLICT_MM`
 _TINY_WEIGHT = 1e-12  # keeps an average defined when nothing overlaps
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """Residuals are what is left once the estimated differences between the scans are allowed for."""
+
     rms_mm: float
     """The residual over the overlap, scanner noise included."""
     shape_rms_mm: float
-    """The same with noise averaged out: how far the two surfaces really differ."""
+    """The same with noise averaged out: the shape that no distortion explains."""
     overlap_mm2: float
     """The area of skin that both scans show."""
     overlap_share: float
@@ -35,30 +35,31 @@ class Evidence:
     landmark_excess: float | None = None
     """That distance in units of the landmarks' own uncertainty."""
     same_person_log_odds: float | None = None
-    """From the two fitted identities; None when no face can be found on a side."""
+    """For one person against a look-alike. None for a followed frame, and when neither side shows a face."""
     scale: float = 1.0
-    """The factor on the moving scan that would fit best. Measured only when the shapes differ."""
+    """The factor on the moving scan that fits best."""
     mirror_shape_rms_mm: float | None = None
-    """What the moving scan's mirror image achieves. Measured only when the shapes differ."""
+    """What the moving scan's mirror image achieves. None when that was not tried, or did not overlap."""
+    mirror_log_odds: float | None = None
+    """For the mirror image against the scan as it is."""
+    skin_offset_mm: float = 0.0
+    """How far the fixed scan's skin lies outside the moving scan's, all over."""
+    scalp_mm2: float = 0.0
+    """The part of the overlap that is scalp."""
 
 
-def with_landmarks(evidence: Evidence, anchors: Anchors, alignment: Alignment) -> Evidence:
-    misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
-    return replace(
-        evidence,
-        landmark_rms_mm=float(np.sqrt(np.average(misses_mm**2, weights=anchors.spreads_mm**-2.0))),
-        landmark_excess=float(np.sqrt(np.mean((misses_mm / anchors.spreads_mm) ** 2))),
-    )
-
-
-def _evidence_weights(probes: Probes, alignment: Alignment) -> Floats:
+def evidence_weights(probes: Probes, alignment: Alignment) -> Floats:
     """Only what is surely skin on both sides speaks for or against a match, hence the cube."""
     weights: Floats = alignment.overlap**3 * probes.rigidity
     return weights
 
 
+def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
+    return shared_rms_mm(probes.points_mm, alignment.normals, alignment.heights_mm, evidence_weights(probes, alignment))
+
+
 def measure(probes: Probes, alignment: Alignment) -> Evidence:
-    weights = _evidence_weights(probes, alignment) + _TINY_WEIGHT
+    weights = evidence_weights(probes, alignment) + _TINY_WEIGHT
     in_conflict = np.abs(alignment.heights_mm) > CONFLICT_MM + _CONFLICT_NOISES * alignment.noise_mm
     agreeing_weights = np.where(in_conflict, 0, weights) + _TINY_WEIGHT
     return Evidence(
@@ -70,23 +71,21 @@ def measure(probes: Probes, alignment: Alignment) -> Evidence:
     )
 
 
-def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
-    """The root-mean-square residual that would be left if neither scan had noise.
+def with_landmarks(evidence: Evidence, anchors: Anchors, alignment: Alignment) -> Evidence:
+    misses_mm = lengths(move(alignment.fixed_from_moving, anchors.moving_mm) - anchors.fixed_mm)
+    return replace(
+        evidence,
+        landmark_rms_mm=float(np.sqrt(np.average(misses_mm**2, weights=anchors.spreads_mm**-2.0))),
+        landmark_excess=float(np.sqrt(np.mean((misses_mm / anchors.spreads_mm) ** 2))),
+    )
 
-    Two different probes of one patch share their difference of shape, and none of their noise. So the mean product
-    of their residuals estimates the squared difference of shape. Over the pairs i != j of a patch, the sum of
-    r_i . r_j is |sum r|^2 - sum |r|^2. Residuals are vectors, because each normal's sign is arbitrary.
-    """
-    weights = _evidence_weights(probes, alignment)
-    if not weights.sum() > 0:
-        return np.inf
-    patches = grid_cells(probes.points_mm, _PATCH_MM)
-    residuals = alignment.normals * (weights * np.clip(alignment.heights_mm, -CONFLICT_MM, CONFLICT_MM))[:, None]
-    residual_sums = np.array([np.bincount(patches, part) for part in residuals.T], float).T
-    weight_sums = np.bincount(patches, weights)
-    pair_products = dots(residual_sums, residual_sums) - np.bincount(patches, dots(residuals, residuals))
-    pair_weights = weight_sums**2 - np.bincount(patches, weights**2)
-    # A patch counts by its probes, and not by its pairs, which grow as their square.
-    per_weight = 1 / np.maximum(weight_sums, 1e-9)
-    total_product, total_weight = pair_products @ per_weight, pair_weights @ per_weight
-    return float(np.sqrt(max(total_product, 0) / total_weight)) if total_weight > 0 else np.inf
+
+def with_differences(evidence: Evidence, differences: Differences, alignment: Alignment) -> Evidence:
+    def mean_weight_mm(family: str) -> float:
+        return float(alignment.estimate.weights[differences.families[family]].mean())
+
+    return replace(
+        evidence,
+        scale=1 + (mean_weight_mm("scale") + mean_weight_mm("stretch")) / HEAD_RADIUS_MM,
+        skin_offset_mm=mean_weight_mm("offset") if "offset" in differences.families else 0.0,
+    )

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from canthus.detection.fitting.skin import SkinCloud
-from canthus.geometry.arrays import Floats
+from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, move
 from canthus.geometry.sampling import voxel_means
 from canthus.registration.anchors import damping_anchors
+from canthus.registration.differences import Differences
 from canthus.registration.evidence import measure
-from canthus.registration.icp import align
-from canthus.registration.probes import Probes
+from canthus.registration.icp import Estimate, Step, align
+from canthus.registration.probes import OFF_FACE, Probes
 from canthus.registration.result import Registration
 from canthus.registration.side import PROBE_SPACING_MM, Side
 from canthus.scan import Scan
@@ -20,53 +21,66 @@ from canthus.scan import Scan
 _MOST_FRAME_POINTS = 110_000
 _MOST_MOTION_MM = 15.0
 _SAME_PLACE_MM = 4.0
-# The second stage meets the face afresh, now that the frame nearly lies on it: (probes' stride, reach, noises).
-_STAGES = ((5, _MOST_MOTION_MM, (4.0, 2.0, 1.0)), (1, _SAME_PLACE_MM, (0.5, 0.0, 0.0)))
+# The second stage meets the face afresh, now that the frame nearly lies on it: (points' stride, reach, steps).
+_STAGES = (
+    (5, _MOST_MOTION_MM, (Step(4.0, 1), Step(2.0, 1), Step(1.0, 1))),
+    (1, _SAME_PLACE_MM, (Step(0.5, 3), Step(0, 1), Step(0, 1))),
+)
 _LEAST_OVERLAP_SHARE = 0.7
 _MOST_SHAPE_GROWTH_MM = 0.12
 
 
 class Follower:
-    """Remembers what the last full registration learnt: which places are skin, how rigid, and how well they matched."""
+    """Remembers what the last full registration learnt: which places are skin, and how the two scans differ there.
+
+    Only the pose and the expression are estimated again. All is kept in the fixed side's local frame.
+    """
 
     def __init__(self, found: Registration) -> None:
         self._found = self._last = found
         self.mm_per_unit = found.moving.mm_per_unit
-        pose, probes = found.alignment.fixed_from_moving, found.probes
+        learnt = found.uncertainty
+        on_face = learnt.probes.vertices != OFF_FACE if found.evidence.scalp_mm2 else slice(None)
+        probes, differences = learnt.probes.at(on_face), learnt.differences.at(on_face)
+        pose, weights, count = found.fixed_from_moving, learnt.alignment.estimate.weights, differences.expressions
         turn = pose[:3, :3]
-        self._known = replace(
-            probes,
-            points_mm=move(pose, probes.points_mm),
-            normals=probes.normals @ turn.T,
-            expression=turn.astype(np.float32) @ probes.expression,
-        )
+        self._known = replace(probes, points_mm=move(pose, probes.points_mm), normals=probes.normals @ turn.T)
+        self._expression_fields = turn.astype(np.float32) @ differences.fields[:, :, :count]
+        self._expression = weights[:count]
+        without_expression = np.concatenate([np.zeros(count), weights[count:]])
+        self._displacements_mm = differences.displacements_mm(without_expression, probes.normals) @ turn.T
         self._cloud = Cloud(self._known.points_mm)
 
     def follow(self, frame: Scan) -> Registration | None:
         """None unless the frame is trusted, and matches about as much and as well as the one that was found."""
-        fixed, last = self._found.fixed, self._last
-        local_from_scan = fixed.local_from_scan @ last.matrix
+        found, fixed = self._found, self._found.fixed
+        local_from_scan = fixed.local_from_scan @ self._last.matrix
         points_mm = self._near_the_face(frame.points, local_from_scan)
-        pose: Floats = np.eye(4)
-        damping = damping_anchors(fixed, pose)
-        expression = last.alignment.expression_change
-        for stride, reach_mm, noises_mm in _STAGES:
-            probes = self._probes(points_mm[::stride], pose, reach_mm)
-            if stride * len(probes.points_mm) < _LEAST_OVERLAP_SHARE * len(self._known.points_mm):
+        estimate = Estimate(np.eye(4), self._expression, {})
+        damping = damping_anchors(fixed, estimate.fixed_from_moving)
+        for stride, reach_mm, steps in _STAGES:
+            seen_mm, known = self._near_known_skin(points_mm[::stride], estimate.fixed_from_moving, reach_mm)
+            if stride * len(known) < _LEAST_OVERLAP_SHARE * len(self._known.points_mm):
                 return None
-            alignment = align(probes, fixed, damping, pose, expression, least_noises_mm=noises_mm)
-            pose, expression = alignment.fixed_from_moving, alignment.expression_change
+            probes = self._probes(seen_mm, known, estimate.fixed_from_moving)
+            alignment = align(probes, self._expression_alone(known), fixed, damping, estimate, steps)
+            estimate = alignment.estimate
 
-        cloud = SkinCloud(probes.points_mm, probes.skin)
-        moving = Side(
-            scan=frame, mm_per_unit=self.mm_per_unit, scan_from_local=np.linalg.inv(local_from_scan), cloud=cloud
-        )
-        result = Registration(moving, fixed, probes, alignment, measure(probes, alignment), followed=True)
-        now, then = result.evidence, self._found.evidence
+        now, then = measure(probes, alignment), found.evidence
         is_alike = now.shape_rms_mm <= then.shape_rms_mm + _MOST_SHAPE_GROWTH_MM
-        if not (result.trusted and is_alike and now.overlap_mm2 >= _LEAST_OVERLAP_SHARE * then.overlap_mm2):
+        if not (is_alike and now.overlap_mm2 >= _LEAST_OVERLAP_SHARE * (then.overlap_mm2 - then.scalp_mm2)):
             return None
-        self._last = result
+        cloud, scan_from_local = SkinCloud(seen_mm, probes.skin), np.linalg.inv(local_from_scan)
+        result = replace(
+            found,
+            moving=Side(scan=frame, mm_per_unit=self.mm_per_unit, scan_from_local=scan_from_local, cloud=cloud),
+            fixed_from_moving=estimate.fixed_from_moving,
+            evidence=replace(now, scale=then.scale, skin_offset_mm=then.skin_offset_mm),
+            following=alignment,
+        )
+        if not result.trusted:
+            return None
+        self._last, self._expression = result, estimate.weights
         return result
 
     def _near_the_face(self, points: Floats, local_from_scan: Floats) -> Floats:
@@ -76,9 +90,18 @@ class Follower:
             points_mm = points_mm[dots(points_mm, points_mm) < reach_mm**2]
         return voxel_means(points_mm, PROBE_SPACING_MM)
 
-    def _probes(self, points_mm: Floats, pose: Floats, reach_mm: float) -> Probes:
-        """The points near remembered skin, each with what is known of that skin."""
+    def _near_known_skin(self, points_mm: Floats, pose: Floats, reach_mm: float) -> tuple[Floats, Indices]:
+        """The points that are, and the remembered probe nearest to each."""
         distances_mm, nearest = self._cloud.nearest(move(pose, points_mm), reach_mm)
         is_near = np.isfinite(distances_mm)
-        known = self._known.at(nearest[is_near])
-        return replace(known, points_mm=points_mm[is_near], normals=known.normals @ pose[:3, :3])
+        return points_mm[is_near], nearest[is_near]
+
+    def _probes(self, points_mm: Floats, known: Indices, pose: Floats) -> Probes:
+        probes, turn = self._known.at(known), pose[:3, :3]
+        return replace(
+            probes, points_mm=points_mm + self._displacements_mm[known] @ turn, normals=probes.normals @ turn
+        )
+
+    def _expression_alone(self, known: Indices) -> Differences:
+        fields = self._expression_fields[known]
+        return Differences(fields, np.zeros((len(known), 0), np.float32), fields.shape[2], {}, {})

@@ -1,32 +1,69 @@
-"""Whether two fitted faces are of one person."""
+"""Whether two aligned scans are of one person, judged by the shape that no distortion explains."""
+
+from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from canthus.detection.face import Face
+from canthus.detection.bundle.face_model import FaceModel
 from canthus.geometry.arrays import Floats
+from canthus.geometry.mesh import vertex_normals
+from canthus.geometry.robust import geman_mcclure
+from canthus.registration.differences import Differences
+from canthus.registration.icp import WEIGHTS, Alignment, probe_variance_mm2
+from canthus.registration.probes import OFF_FACE, Probes
 
-# Set on generated validation pairs.
-_MODES = 120  # the finer ones hold more of a scanner's faults than of a person
-_TRUST = 0.1  # each scan has errors that its fit cannot see, so its likelihood is raised to this power
+# Set on generated validation pairs, and on the most alike of 3,000 generated people.
+_MODES = 200
+_SAME_PERSON_SHARES = np.array([0.0, 0.05, 0.1])  # of a stranger's difference, that a scanner's faults can mimic
+_LOOKALIKE_SHARE = 0.45  # of a typical stranger's difference
+_MOST_SPREAD_FACTOR = 2.0  # over its prior, that a family may grow to in explaining a stranger away
+_KERNEL_WIDTH_MM, _KERNEL_WIDTH_IN_NOISES = 2.5, 3.0  # wide, since here a difference of shape is the evidence
+_UNEXPLAINED_SHAPE_MM = 0.15
 
 
-def same_person_log_odds(first: Face, second: Face) -> float:
-    """The logarithm of the Bayes factor for one identity behind both scans, against two.
+@lru_cache(maxsize=2)
+def _stranger_heights_mm(model: FaceModel) -> Floats:
+    """(V, K): how two people's faces differ along the normals, for weights of unit variance."""
+    normals = vertex_normals(model.mean.astype(np.float32), model.triangles)
+    heights_mm: Floats = np.einsum("kvd,vd->vk", model.identity[:_MODES].astype(np.float32), normals)
+    return np.float32(np.sqrt(2)) * heights_mm
 
-    The prior on the identity weights a is N(0, I). Taking it out of a fit's Gaussian posterior leaves that scan's
-    likelihood, exp(pull . a - a . gain a / 2). One identity means one integral over the product of both likelihoods.
+
+def same_person_log_odds(probes: Probes, differences: Differences, alignment: Alignment, model: FaceModel) -> float:
+    """The logarithm of the Bayes factor for one person against a look-alike. With little evidence it is near 0.
+
+    The heights y between the scans are J x + s I a + noise. Here x is the pose and the differences, I holds the face
+    model's identity modes, a is N(0, 1), and s is the share of a stranger's difference. With x integrated out, the
+    heights give a the information G and the pull b. Along G's eigenvectors, the logarithm of the marginal likelihood
+    is the sum of (s^2 b^2 / (1 + s^2 g) - log(1 + s^2 g)) / 2.
     """
-    gains, pulls = [], []
-    for face in (first, second):
-        mean, precision = face.identity_posterior(_MODES)
-        gains.append(_TRUST * (precision - np.eye(len(mean))))
-        pulls.append(_TRUST * precision @ mean)
-    as_one = _log_marginal(gains[0] + gains[1], pulls[0] + pulls[1])
-    return as_one - sum(map(_log_marginal, gains, pulls))
+    width_mm = np.hypot(_KERNEL_WIDTH_MM, _KERNEL_WIDTH_IN_NOISES * alignment.noise_mm)
+    trust = alignment.overlap * probes.rigidity * geman_mcclure(alignment.heights_mm, width_mm)
+    variance_mm2 = probe_variance_mm2(probes, alignment.noise_mm, _UNEXPLAINED_SHAPE_MM)
+    root_weights = np.sqrt(trust * (probes.vertices != OFF_FACE) / variance_mm2).astype(np.float32)[:, None]
+
+    heights_mm = alignment.heights_mm + alignment.jacobian[:, WEIGHTS] @ alignment.estimate.weights
+    nuisance = alignment.jacobian * root_weights
+    columns = (
+        np.column_stack([_stranger_heights_mm(model)[probes.vertices], heights_mm.astype(np.float32)]) * root_weights
+    )
+    shared = (nuisance.T @ columns).astype(float)
+    information = nuisance.T @ nuisance + _limited_prior(differences, alignment)
+    reduced = columns.T @ columns - shared.T @ np.linalg.solve(information, shared)
+
+    gains, directions = np.linalg.eigh(reduced[:-1, :-1])
+    gains, pulls = np.maximum(gains, 0), reduced[-1, :-1] @ directions
+    variances = np.append(_SAME_PERSON_SHARES, _LOOKALIKE_SHARE)[:, None] ** 2
+    *as_same, as_lookalike = (
+        np.sum(variances * pulls**2 / (1 + variances * gains) - np.log1p(variances * gains), axis=1) / 2
+    )
+    return float(max(as_same) - as_lookalike)
 
 
-def _log_marginal(gain: Floats, pull: Floats) -> float:
-    """The logarithm of a likelihood's integral over the prior."""
-    root, is_lower = cho_factor(gain + np.eye(len(gain)))
-    return float(pull @ cho_solve((root, is_lower), pull) / 2 - np.log(np.diag(root)).sum())
+def _limited_prior(differences: Differences, alignment: Alignment) -> Floats:
+    precisions = np.diag(alignment.prior_information)[WEIGHTS]
+    added = np.zeros(len(alignment.prior_information))
+    for name, columns in differences.families.items():
+        least_precision = (_MOST_SPREAD_FACTOR * differences.priors[name].spread_mm) ** -2
+        added[WEIGHTS][columns] = np.maximum(least_precision - precisions[columns], 0)
+    return alignment.prior_information + np.diag(added)

@@ -1,19 +1,24 @@
 """Fit the moving scan's mirror image. A face is so nearly symmetric that a mirrored scan also fits it well."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import lengths, move, procrustes, reflection, scaling
+from canthus.geometry.rigid import lengths, move, procrustes, reflection
 from canthus.landmarks import mirror_name
 from canthus.registration.anchors import Anchors, damping_anchors, paired_anchors
+from canthus.registration.differences import Differences
 from canthus.registration.evidence import shape_rms_mm
-from canthus.registration.icp import COARSE_TO_FINE_MM, Alignment, align
+from canthus.registration.icp import Alignment, Step, align
 from canthus.registration.probes import Probes
 from canthus.registration.side import Side
 
-_STEPS_MM: tuple[float, ...] = COARSE_TO_FINE_MM[1:6]
+_STEPS: tuple[Step, ...] = (Step(2.0, 3), Step(1.0, 3), Step(0.5, 3), Step(0.3, 2), Step(0, 1))
+_STEPS_FROM_A_PLANE = (Step(4.0, 3), Step(3.0, 3), *_STEPS)
+_TAIL_WEIGHT = 4.0  # the degrees of freedom of the Student's t by which residuals are scored
+_UNSHARED_NOISE_MM = 0.2
 _LEAST_OVERLAP_SHARE = 0.6  # of the proper fit's; a mirror image that meets less skin is no rival
 _MOST_PAIRED_LANDMARKS = 20
 _PLANES_REFINED = 3
@@ -23,25 +28,46 @@ _LEAST_PAIR_DISTANCE_MM = 5.0
 _LEFT = np.array([1.0, 0.0, 0.0])
 
 
-def mirror_shape_rms_mm(probes: Probes, moving: Side, fixed: Side, proper: Alignment) -> float | None:
+class MirrorFit(NamedTuple):
+    log_odds: float
+    """For the mirror image against the scan as it is."""
+    shape_rms_mm: float
+
+
+def fit_mirror_image(
+    probes: Probes, differences: Differences, moving: Side, fixed: Side, proper: Alignment
+) -> MirrorFit | None:
     """The best that a mirror image of the moving side achieves. None if none overlaps enough to compare."""
     if moving.face and fixed.face:
-        starts = [(*_start_from_swapped_landmarks(moving, fixed, proper), _STEPS_MM)]
+        starts, steps = [_start_from_swapped_landmarks(moving, fixed)], _STEPS
     else:
         poses = _starts_from_planes(probes, fixed, proper.fixed_from_moving)
-        starts = [(pose, damping_anchors(fixed, pose), COARSE_TO_FINE_MM) for pose in poses]
+        starts, steps = [(pose, damping_anchors(fixed, pose)) for pose in poses], _STEPS_FROM_A_PLANE
     fits = (
-        align(probes, fixed, anchors, pose, proper.expression_change, least_noises_mm=steps_mm)
-        for pose, anchors, steps_mm in starts
+        align(probes, differences, fixed, anchors, proper.estimate._replace(fixed_from_moving=pose), steps)
+        for pose, anchors in starts
     )
-    least_overlap = _LEAST_OVERLAP_SHARE * proper.overlap.sum()
-    return min((shape_rms_mm(probes, fit) for fit in fits if fit.overlap.sum() > least_overlap), default=None)
+    rivals = (fit for fit in fits if fit.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum())
+    return max((MirrorFit(_log_odds(probes, fit, proper), shape_rms_mm(probes, fit)) for fit in rivals), default=None)
 
 
-def _start_from_swapped_landmarks(moving: Side, fixed: Side, proper: Alignment) -> tuple[Floats, Anchors]:
+def _log_odds(probes: Probes, mirrored: Alignment, proper: Alignment) -> float:
+    """The ratio of the two marginal likelihoods, on the probes that overlap in both and with one variance for both."""
+    trust = np.minimum(mirrored.overlap, proper.overlap) * probes.rigidity
+    noise_mm2 = min(mirrored.noise_mm, proper.noise_mm) ** 2 + _UNSHARED_NOISE_MM**2
+    independent_share = noise_mm2 / min(mirrored.variance_mm2, proper.variance_mm2)
+
+    def log_likelihood(fit: Alignment) -> float:
+        costs = (_TAIL_WEIGHT + 1) / 2 * np.log1p(fit.heights_mm**2 / (_TAIL_WEIGHT * noise_mm2))
+        return fit.log_prior - independent_share * float(trust @ costs)
+
+    return log_likelihood(mirrored) - log_likelihood(proper)
+
+
+def _start_from_swapped_landmarks(moving: Side, fixed: Side) -> tuple[Floats, Anchors]:
     twins = {name: mirror_name(name) for name in moving.landmarks_mm if mirror_name(name) in fixed.landmarks_mm}
     anchors = paired_anchors(moving, fixed, twins)
-    flip = reflection(_LEFT, np.zeros(3)) @ scaling(proper.scale)
+    flip = reflection(_LEFT, np.zeros(3))
     return procrustes(move(flip, anchors.moving_mm), anchors.fixed_mm, anchors.spreads_mm**-2.0) @ flip, anchors
 
 

@@ -1,64 +1,94 @@
 """Register two sides: Procrustes on their landmarks, ICP, then the evidence and the verdict."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import move
+from canthus.geometry.arrays import Floats, Mask
+from canthus.geometry.cloud import Cloud
+from canthus.geometry.rigid import move, rigid, scaling
+from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.anchors import Anchors, shared_anchors
-from canthus.registration.evidence import measure, with_landmarks
-from canthus.registration.icp import COARSE_TO_FINE_MM, Alignment, align
+from canthus.registration.bound import Uncertainty
+from canthus.registration.differences import possible_differences
+from canthus.registration.evidence import measure, with_differences, with_landmarks
+from canthus.registration.icp import COARSE_TO_FINE, align, first_estimate
 from canthus.registration.identity import same_person_log_odds
-from canthus.registration.mirror import mirror_shape_rms_mm
-from canthus.registration.probes import Probes, fitted_expression_change, make_probes
-from canthus.registration.regions import is_excluded
+from canthus.registration.mirror import fit_mirror_image
+from canthus.registration.probes import Probes, make_probes
+from canthus.registration.regions import Places
+from canthus.registration.request import Request
 from canthus.registration.result import Registration
+from canthus.registration.scalp import is_bare_scalp, scalp_area_mm2, with_scalps
 from canthus.registration.side import Side
 
-_SAME_SHAPE_MM = 0.2  # a match this close is taken not to be of another scale, or a mirror image
-_EXCLUDED_SLACK = 10.0  # on the spread of a landmark in an excluded region
+_LEFT_OUT_SLACK = 10.0  # on the spread of a landmark in a region that is not used
+_SCALP_STEPS = COARSE_TO_FINE[1:]
 
 
-def register_sides(moving: Side, fixed: Side, exclude: Sequence[str] = ()) -> Registration:
+def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
     anchors = shared_anchors(moving, fixed)
     start = anchors.best_pose()
     probes = make_probes(moving, fixed, start)
-    if exclude:
-        probes, anchors = _exclude(probes, anchors, exclude, moving, fixed, start)
+    if request.include or request.exclude:
+        anchors = _loosen_unused(anchors, probes, _are_used(probes, moving, fixed, start, request))
+        probes = _keep_to_regions(probes, moving, fixed, start, request)
 
-    expression = fitted_expression_change(moving, fixed, probes)
-    is_scale_guessed = moving.scale_is_estimate or fixed.scale_is_estimate
-    alignment = align(probes, fixed, anchors, start, expression, free_scale=is_scale_guessed)
+    differences = possible_differences(probes, moving, fixed)
+    expression_change = fixed.face.expression - moving.face.expression if moving.face and fixed.face else None
+    alignment = align(probes, differences, fixed, anchors, first_estimate(differences, start, expression_change))
 
-    evidence = with_landmarks(measure(probes, alignment), anchors, alignment)
-    if moving.witness and fixed.witness:
-        evidence = replace(evidence, same_person_log_odds=same_person_log_odds(moving.witness, fixed.witness))
-    if evidence.shape_rms_mm > _SAME_SHAPE_MM:
-        # A good rigid fit can hide two other explanations.
-        evidence = replace(
-            evidence,
-            scale=_best_scale(probes, fixed, anchors, alignment),
-            mirror_shape_rms_mm=mirror_shape_rms_mm(probes, moving, fixed, alignment),
-        )
-    doubts = [f"The moving scan {doubt}" for doubt in moving.doubts] + [f"The fixed scan {d}" for d in fixed.doubts]
-    return Registration(moving, fixed, probes, alignment, evidence, tuple(doubts))
+    # Who it is, and whether mirrored, are judged on the face, where the evidence is.
+    evidence = measure(probes, alignment)
+    if probes.face:
+        log_odds = same_person_log_odds(probes, differences, alignment, probes.face.model)
+        evidence = replace(evidence, same_person_log_odds=log_odds)
+    if mirror := fit_mirror_image(probes, differences, moving, fixed, alignment):
+        evidence = replace(evidence, mirror_log_odds=mirror.log_odds, mirror_shape_rms_mm=mirror.shape_rms_mm)
 
+    if scalps := with_scalps(probes, moving, fixed):
+        all_probes = _keep_to_regions(scalps.probes, moving, fixed, start, request)
+        all_differences = possible_differences(all_probes, moving, fixed)
+        expression = alignment.estimate.weights[: differences.expressions]
+        estimate = first_estimate(all_differences, alignment.fixed_from_moving, expression)
+        wider = align(all_probes, all_differences, scalps.fixed, anchors, estimate, _SCALP_STEPS)
+        if is_bare_scalp(all_probes, all_differences, wider, alignment):
+            probes, differences, alignment = all_probes, all_differences, wider
+            scalp_mm2 = scalp_area_mm2(probes, alignment)
+            evidence = replace(evidence, scalp_mm2=scalp_mm2, overlap_mm2=evidence.overlap_mm2 + scalp_mm2)
 
-def _exclude(
-    probes: Probes, anchors: Anchors, regions: Sequence[str], moving: Side, fixed: Side, fixed_from_moving: Floats
-) -> tuple[Probes, Anchors]:
-    landmarks_mm = {name: move(fixed_from_moving, at) for name, at in moving.landmarks_mm.items()} | fixed.landmarks_mm
-    is_probe_out = is_excluded(move(fixed_from_moving, probes.points_mm), regions, landmarks_mm, fixed)
-    slack = np.where(is_excluded(anchors.fixed_mm, regions, landmarks_mm, fixed), _EXCLUDED_SLACK, 1)
-    return (
-        replace(probes, skin=np.where(is_probe_out, 0, probes.skin)),
-        anchors._replace(spreads_mm=anchors.spreads_mm * slack),
+    evidence = with_differences(with_landmarks(evidence, anchors, alignment), differences, alignment)
+    return Registration(
+        moving=moving,
+        fixed=fixed,
+        request=request,
+        fixed_from_moving=_result_pose(alignment.fixed_from_moving, probes, evidence.scale, moving, fixed),
+        evidence=evidence,
+        uncertainty=Uncertainty(probes, differences, alignment, evidence.scale),
+        doubts=(*(f"The moving scan {d}" for d in moving.doubts), *(f"The fixed scan {d}" for d in fixed.doubts)),
     )
 
 
-def _best_scale(probes: Probes, fixed: Side, anchors: Anchors, alignment: Alignment) -> float:
-    pose, expression = alignment.fixed_from_moving, alignment.expression_change
-    scaled = align(probes, fixed, anchors, pose, expression, least_noises_mm=COARSE_TO_FINE_MM[1:5], free_scale=True)
-    return scaled.scale / alignment.scale
+def _are_used(probes: Probes, moving: Side, fixed: Side, fixed_from_moving: Floats, request: Request) -> Mask:
+    landmarks_mm = {name: move(fixed_from_moving, at) for name, at in moving.landmarks_mm.items()} | fixed.landmarks_mm
+    on_mean_head_mm = probes.on_mean_head_mm if probes.face else None
+    places = Places(move(fixed_from_moving, probes.points_mm), on_mean_head_mm, landmarks_mm, fixed.local_from_scan)
+    return places.are_used(request.include, request.exclude)
+
+
+def _keep_to_regions(probes: Probes, moving: Side, fixed: Side, fixed_from_moving: Floats, request: Request) -> Probes:
+    return replace(probes, skin=np.where(_are_used(probes, moving, fixed, fixed_from_moving, request), probes.skin, 0))
+
+
+def _loosen_unused(anchors: Anchors, probes: Probes, is_used: Mask) -> Anchors:
+    """A landmark goes with the probe that is nearest to it."""
+    is_anchor_used = is_used[Cloud(probes.points_mm).nearest(anchors.moving_mm)[1]]
+    return anchors._replace(spreads_mm=anchors.spreads_mm * np.where(is_anchor_used, 1, _LEFT_OUT_SLACK))
+
+
+def _result_pose(fixed_from_moving: Floats, probes: Probes, scale: float, moving: Side, fixed: Side) -> Floats:
+    """It is rigid, unless a side's scale was only guessed. The fitted scale is then the better guess."""
+    if not (moving.scale_is_estimate or fixed.scale_is_estimate):
+        return fixed_from_moving
+    centre_mm = move(np.linalg.inv(probes.upright_from_moving), MID_HEAD_MM) if probes.face else np.zeros(3)
+    return fixed_from_moving @ rigid(np.eye(3), (1 - scale) * centre_mm) @ scaling(scale)

@@ -9,46 +9,69 @@ from numpy.typing import ArrayLike
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.landmarks import MID_HEAD_MM
-from canthus.registration.bound import bound95_mm, pose_covariance
+from canthus.registration.bound import Uncertainty, followed_covariance_mm2, radius95_mm
 from canthus.registration.evidence import Evidence
 from canthus.registration.icp import Alignment
-from canthus.registration.probes import Probes
+from canthus.registration.request import Request
 from canthus.registration.side import Side
-from canthus.registration.verdict import objections
+from canthus.registration.verdict import beyond_tolerance, objections
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Registration:
     moving: Side
     fixed: Side
-    probes: Probes
-    alignment: Alignment
+    request: Request
+    fixed_from_moving: Floats
+    """Between the two sides' local frames."""
     evidence: Evidence
+    uncertainty: Uncertainty
+    """For a followed frame, that of the registration that it follows."""
+    following: Alignment | None = None
+    """A followed frame's own fit."""
     doubts: tuple[str, ...] = ()
     """Reasons against it that lie in the inputs, whatever the evidence."""
-    followed: bool = False
-    """True when a `Reference` carried the last pose forward, and did not find the face afresh."""
+
+    @property
+    def followed(self) -> bool:
+        """True when a `Reference` carried the last pose forward, and did not find the face afresh."""
+        return self.following is not None
 
     @cached_property
     def matrix(self) -> Floats:
         """(4, 4), from the moving scan's own coordinates to the fixed scan's, with any change of unit."""
-        return self.fixed.scan_from_local @ self.alignment.fixed_from_moving @ self.moving.local_from_scan
+        return self.fixed.scan_from_local @ self.fixed_from_moving @ self.moving.local_from_scan
+
+    @cached_property
+    def objections(self) -> list[str]:
+        """The reasons that hold whatever the user's tolerance."""
+        return [*self.doubts, *objections(self.evidence, self.mid_head_bound95_mm)]
 
     @cached_property
     def reasons(self) -> list[str]:
         """Why the registration is not trusted, in plain words. Empty when it is."""
-        return [*self.doubts, *objections(self.evidence, self.alignment.noise_mm, self.mid_head_bound95_mm)]
+        tolerance_mm = self.request.tolerance_mm
+        return self.objections or beyond_tolerance(self.target_bounds95_mm, self.mid_head_bound95_mm, tolerance_mm)
 
     @property
     def trusted(self) -> bool:
         return not self.reasons
 
     @property
+    def targets(self) -> dict[str, Floats]:
+        """The user's, in the fixed scan's own coordinates."""
+        return dict(self.request.targets)
+
+    @cached_property
+    def target_bounds95_mm(self) -> dict[str, float]:
+        return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
+
+    @cached_property
     def mid_head_bound95_mm(self) -> float:
         """At 70 mm behind the face; with no face on either side, amid the moving landmarks."""
-        if self.fixed.face:
-            return self._local_bound95_mm(MID_HEAD_MM)
-        return self._local_bound95_mm(move(self.alignment.fixed_from_moving, MID_HEAD_MM * bool(self.moving.face)))
+        probes, pose = self.uncertainty.probes, self.uncertainty.alignment.fixed_from_moving
+        centre_mm = MID_HEAD_MM if probes.face else np.zeros(3)
+        return self._local_bound95_mm(move(pose @ np.linalg.inv(probes.upright_from_moving), centre_mm))
 
     def error_bound95_mm(self, target: ArrayLike) -> float:
         """How far out a point may be, 95 % of the time, if the registration is trusted.
@@ -58,7 +81,10 @@ class Registration:
         return self._local_bound95_mm(move(self.fixed.local_from_scan, np.asarray(target, float)))
 
     def _local_bound95_mm(self, target_mm: Floats) -> float:
-        return bound95_mm(pose_covariance(self.probes, self.alignment, self.evidence), target_mm)
+        mean_mm, covariance_mm2 = self.uncertainty.error_at(target_mm)
+        if self.following:
+            covariance_mm2 = covariance_mm2 + followed_covariance_mm2(self.following, target_mm)
+        return radius95_mm(mean_mm, covariance_mm2)
 
     def __repr__(self) -> str:
         verdict = "trusted" if self.trusted else "NOT TRUSTED"

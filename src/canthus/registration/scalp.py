@@ -1,93 +1,109 @@
-"""Register sparse digitised points of the scalp, as EEG and MEG record them, to a head surface."""
+"""Add the scalp to a registration when both scans show it bare. It holds the pose far better than a face does."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from canthus.geometry.arrays import Floats
+from canthus.detection.fitting.skin import SkinCloud
+from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import dots, from_twist, lengths, motion_rows, move, procrustes
-from canthus.geometry.robust import geman_mcclure, robust_spread
-from canthus.registration.bound import bound95_mm
+from canthus.geometry.rigid import lengths, move
+from canthus.geometry.sampling import voxel_means
+from canthus.landmarks import MID_HEAD_MM
+from canthus.registration.differences import Differences
+from canthus.registration.icp import TWIST, Alignment
+from canthus.registration.probes import OFF_FACE, Probes, with_anatomy
+from canthus.registration.regions import NAMED
+from canthus.registration.side import Side
 
-FEWEST_POINTS = 30
-_LEAST_NOISES_MM = (*np.geomspace(8, 1, 12), *[1.0] * 12)
-_FIDUCIAL_SPREADS_MM = np.array([8.0, 3.0, 8.0])  # laboratories differ on the ear points far more than on the nasion
-_MOST_FIDUCIAL_MM = np.array([22.0, 10.0, 22.0])
-_MOST_SHAPE_MM = 1.0
-_MOST_BOUND_MM = 4.0
-_OFF_SCALP_MM = 6.0
-_MOST_OFF_SCALP_SHARE = 0.15
-_MOST_SCALE_ERROR = 0.03
-
-
-@dataclass(frozen=True, eq=False)
-class ScalpFit:
-    surface_from_head: Floats
-    """(4, 4), in millimetres."""
-    distances_mm: Floats
-    """From each digitised point to the surface."""
-    fiducial_distances_mm: Floats
-    bound95_mm: float
-    """On the error at the middle of the digitised points."""
-    scale: float
-    shape_rms_mm: float
-    doubts: tuple[str, ...] = ()
-    """Reasons against it that lie in the inputs."""
-
-    @property
-    def reasons(self) -> list[str]:
-        return [*self.doubts, *self._objections()]
-
-    def _objections(self) -> Iterator[str]:
-        if len(self.distances_mm) < FEWEST_POINTS:
-            yield f"Only {len(self.distances_mm)} points were digitised, and a check needs {FEWEST_POINTS}."
-        if self.shape_rms_mm > _MOST_SHAPE_MM:
-            yield f"The head shapes differ by {self.shape_rms_mm:.1f} mm: a thick cap, or another person's MRI."
-        if (off_share := np.mean(self.distances_mm > _OFF_SCALP_MM)) > _MOST_OFF_SCALP_SHARE:
-            yield f"{off_share:.0%} of the points are over {_OFF_SCALP_MM:.0f} mm from the scalp."
-        if abs(self.scale - 1) > _MOST_SCALE_ERROR:
-            yield f"The two heads differ in size by {abs(self.scale - 1):.0%}."
-        if (self.fiducial_distances_mm > _MOST_FIDUCIAL_MM).any():
-            yield f"A digitised fiducial lies {self.fiducial_distances_mm.max():.0f} mm from the MRI's."
-        if self.bound95_mm > _MOST_BOUND_MM:
-            yield f"The points do not hold the pose firmly ({self.bound95_mm:.1f} mm); digitise the nose and brow too."
+# Set on generated validation pairs, bald and with hair and caps.
+_FIXED_VOXEL_MM = 2.0
+PROBE_SPACING_MM = 6.6  # twice the face's: the scalp is smooth, and four times its area would outweigh the face
+PROBE_AREA_MM2 = PROBE_SPACING_MM**2 / 1.4
+_HEAD_RADIUS_MM = 200.0
+_LEAST_CROWN_MM2 = 2000.0
+_LEAST_SCALP_MM2 = 8000.0
+_MOST_ROUGHNESS_MM = 0.45  # more than the face's, as hair is
+_AGREEING_WITHIN_MM = 1.5
+_LEAST_AGREEING_SHARE = 0.75
+_MOST_COVER_MM = 0.8  # the root-mean-square of what lies on one scalp and not on the other
+_MOST_POSE_CHI_SQUARE = 40.0
 
 
-def _shape_rms_mm(points: Floats, normals: Floats, heights_mm: Floats) -> float:
-    """The part of the residual that neighbouring points share, which the digitiser's noise is not."""
-    residuals = normals * np.clip(heights_mm, -_OFF_SCALP_MM, _OFF_SCALP_MM)[:, None]
-    others = Cloud(points).neighbours(points, 4)[1][:, 1:]
-    return float(np.sqrt(max(dots(residuals[others], residuals[:, None]).sum() / max(others.size, 1), 0)))
+class Scalps(NamedTuple):
+    probes: Probes
+    """The face's, and then the scalp's."""
+    fixed: Side
+    """With its scalp in its cloud."""
 
 
-def fit_scalp(points_mm: Floats, fiducials_mm: Floats, surface: Cloud, surface_fiducials_mm: Floats) -> ScalpFit:
-    """Start from the fiducials (left, nasion, right), keep them as a weak pull, and fit point to plane."""
-    surface_from_head = procrustes(fiducials_mm, surface_fiducials_mm, _FIDUCIAL_SPREADS_MM**-2.0)
-    axes, precisions = np.tile(np.eye(3), (3, 1)), _FIDUCIAL_SPREADS_MM.repeat(3) ** -2.0
-    for least_noise_mm in _LEAST_NOISES_MM:
-        points, marks = move(surface_from_head, points_mm), move(surface_from_head, fiducials_mm)
-        gaps_mm, nearest = surface.nearest(points)
-        normals = surface.normals_at(surface.points[nearest])
-        heights_mm = dots(surface.points[nearest] - points, normals)
-        noise_mm = max(robust_spread(heights_mm, np.ones(len(points))), least_noise_mm)
-        weights = geman_mcclure(gaps_mm, 4 * noise_mm) / noise_mm**2
-        rows = motion_rows(points, normals)[:, :6]
-        anchoring = motion_rows(marks.repeat(3, axis=0), axes)[:, :6]
-        information = rows.T * weights @ rows + anchoring.T * precisions @ anchoring
-        pull = weights * heights_mm @ rows + precisions * (surface_fiducials_mm - marks).ravel() @ anchoring
-        surface_from_head = from_twist(np.linalg.solve(information, pull)) @ surface_from_head
+def _is_scalp(upright_mm: Floats, size: float) -> Mask:
+    x, y, z = (upright_mm / size).T
+    return NAMED["scalp"](np.abs(x), y, z) & (lengths(upright_mm - MID_HEAD_MM) < _HEAD_RADIUS_MM)
 
-    growing = motion_rows(points, normals) * np.sqrt(weights)[:, None]
-    growth = np.linalg.lstsq(growing, heights_mm * np.sqrt(weights))[0][6]
-    distances_mm = np.where(gaps_mm < 2 * surface.spacing, np.abs(heights_mm), gaps_mm)
-    bound_mm = bound95_mm(np.linalg.inv(information), points.mean(axis=0))
-    return ScalpFit(
-        surface_from_head,
-        distances_mm,
-        lengths(marks - surface_fiducials_mm),
-        bound_mm,
-        1 + growth,
-        _shape_rms_mm(points, normals, heights_mm),
+
+def _scalp_points_mm(side: Side, voxel_mm: float) -> Floats | None:
+    """In the side's local frame. None if it shows too little, or shows hair."""
+    if side.witness is None or side.prepared is None:
+        return None
+    upright_from_local = side.witness.upright_from_scan @ side.scan_from_local
+    # The cloud about the face already tells whether a scan goes over the top of the head.
+    near_mm = move(upright_from_local, side.cloud.points)
+    on_crown = _is_scalp(near_mm, side.witness.size) & (near_mm[:, 2] < -50 * side.witness.size)
+    if np.count_nonzero(on_crown) * side.cloud.spacing**2 < _LEAST_CROWN_MM2:
+        return None
+    roughness_mm = side.cloud.roughness(side.cloud.points[on_crown][::10])
+    if side.scan.kind != "image" and roughness_mm > np.hypot(side.noise_mm, _MOST_ROUGHNESS_MM):
+        return None
+    points_mm = side.prepared.surface_in(side.local_from_scan, side.mm_per_unit)
+    return voxel_means(points_mm[_is_scalp(move(upright_from_local, points_mm), side.witness.size)], voxel_mm)
+
+
+def with_scalps(probes: Probes, moving: Side, fixed: Side) -> Scalps | None:
+    """None unless both sides may show a bare scalp."""
+    if probes.face is None or (moving_mm := _scalp_points_mm(moving, _FIXED_VOXEL_MM)) is None:
+        return None
+    if (fixed_mm := _scalp_points_mm(fixed, _FIXED_VOXEL_MM)) is None or fixed.witness is None:
+        return None
+    points_mm = voxel_means(moving_mm, PROBE_SPACING_MM)
+    dense = Cloud(moving_mm)
+    points_mm = moving_mm[dense.nearest(points_mm)[1]]  # a mean over so wide a voxel would lie under the dome
+    scalp = replace(probes, points_mm=points_mm, normals=dense.normals_at(points_mm), skin=np.ones(len(points_mm)))
+    scalp = with_anatomy(scalp, probes.face, probes.upright_from_moving)
+    scalp = replace(scalp, rigidity=np.ones(len(points_mm))).at(scalp.vertices == OFF_FACE)
+
+    is_near_face = ~_is_scalp(
+        move(fixed.witness.upright_from_scan @ fixed.scan_from_local, fixed.cloud.points), fixed.witness.size
+    )
+    cloud = SkinCloud(
+        np.vstack([fixed.cloud.points[is_near_face], fixed_mm]),
+        np.concatenate([fixed.cloud.skin[is_near_face], np.ones(len(fixed_mm))]),
+    )
+    return Scalps(probes.at(probes.vertices != OFF_FACE).joined(scalp), replace(fixed, cloud=cloud))
+
+
+def scalp_area_mm2(probes: Probes, alignment: Alignment) -> float:
+    return float(alignment.overlap[probes.vertices == OFF_FACE].sum() * PROBE_AREA_MM2)
+
+
+def is_bare_scalp(probes: Probes, differences: Differences, with_scalp: Alignment, face_alone: Alignment) -> bool:
+    """Whether the scalps matched as skin does. Hair or a cap on one is rough or thick, or pulls against the face."""
+    if scalp_area_mm2(probes, with_scalp) < _LEAST_SCALP_MM2:
+        return False
+    on_scalp = probes.vertices == OFF_FACE
+    overlap = with_scalp.overlap[on_scalp]
+    agrees = np.abs(with_scalp.heights_mm[on_scalp]) < np.hypot(_AGREEING_WITHIN_MM, 2 * with_scalp.noise_mm)
+    weights = np.zeros(differences.count)
+    for name in ("scalp", "cap"):
+        weights[differences.families[name]] = with_scalp.estimate.weights[differences.families[name]]
+    cover_mm = lengths(differences.displacements_mm(weights, probes.normals))[on_scalp]
+
+    change = with_scalp.fixed_from_moving @ np.linalg.inv(face_alone.fixed_from_moving)
+    twist = np.concatenate([Rotation.from_matrix(change[:3, :3]).as_rotvec(), change[:3, 3]])
+    return bool(
+        np.average(agrees, weights=overlap) > _LEAST_AGREEING_SHARE
+        and np.average(cover_mm**2, weights=overlap) < _MOST_COVER_MM**2
+        and twist @ np.linalg.solve(face_alone.covariance[TWIST, TWIST], twist) < _MOST_POSE_CHI_SQUARE
     )

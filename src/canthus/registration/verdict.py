@@ -1,46 +1,63 @@
 """Whether a registration can be trusted and, in plain words, why not. The limits come from generated pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from canthus.registration.evidence import Evidence
 
 LEAST_OVERLAP_MM2 = 2500.0
 MOST_SCALE_ERROR = 0.03
-MOST_BOUND_MM = 3.0
+MOST_SKIN_OFFSET_MM = 2.5
+MOST_BOUND_MM = 2.5
+MOST_SHAPE_RMS_MM = 0.7
 MOST_CONFLICT_SHARE = 0.1
 MOST_LANDMARK_EXCESS = 3.5
-MIRROR_ADVANTAGE = 0.65
+MOST_MIRROR_LOG_ODDS = 4.0
+LEAST_SAME_PERSON_LOG_ODDS = 10.0
+OTHER_PERSON_LOG_ODDS = -6.0
 
 
-def most_shape_rms_mm(noise_mm: float) -> float:
-    """A noisy scanner also distorts more."""
-    return min(0.6 + 0.3 * noise_mm, 0.9)
-
-
-def least_log_odds(evidence: Evidence) -> float:
-    """A beard or a blurring scanner can skew one fit, so surfaces that match closely earn some slack."""
-    return -150 * max(0.6 - evidence.shape_rms_mm, 0)
-
-
-def objections(evidence: Evidence, noise_mm: float, bound95_mm: float) -> Iterator[str]:
+def objections(evidence: Evidence, bound95_mm: float) -> Iterator[str]:
     if evidence.overlap_mm2 < LEAST_OVERLAP_MM2:
         yield (
             f"Too little overlap: the scans share {evidence.overlap_mm2 / 100:.0f} cm2 of skin, "
             f"and {LEAST_OVERLAP_MM2 / 100:.0f} are needed."
         )
         return
-    mirror_mm = evidence.mirror_shape_rms_mm
-    if mirror_mm is not None and mirror_mm < MIRROR_ADVANTAGE * evidence.shape_rms_mm:
-        yield "One scan looks mirrored: its mirror image fits clearly better. Check the axes that it was exported with."
+    # A stranger's mirror image fits better half the time, but never by much.
+    mirror_log_odds, same_log_odds = evidence.mirror_log_odds or 0, evidence.same_person_log_odds
+    is_stranger = same_log_odds is not None and same_log_odds + mirror_log_odds < OTHER_PERSON_LOG_ODDS
+    if is_mirrored := mirror_log_odds > MOST_MIRROR_LOG_ODDS and not is_stranger:
+        yield "One scan looks mirrored: its mirror image fits better. Check the axes that it was exported with."
     if abs(evidence.scale - 1) > MOST_SCALE_ERROR:
-        yield f"The scans differ in scale by {abs(evidence.scale - 1):.0%}: a wrong calibration, or another person."
-    if evidence.shape_rms_mm > most_shape_rms_mm(noise_mm):
-        yield f"The surfaces differ by {evidence.shape_rms_mm:.1f} mm: this may be another person, or a changed face."
-    if evidence.same_person_log_odds is not None and evidence.same_person_log_odds < least_log_odds(evidence):
-        yield "The two fitted faces look like different people."
+        yield f"The scans differ in scale by {abs(evidence.scale - 1):.1%}. Check their units and calibration."
+    if abs(evidence.skin_offset_mm) > MOST_SKIN_OFFSET_MM:
+        yield f"One skin lies {abs(evidence.skin_offset_mm):.1f} mm outside the other all over. Check the skin's level."
+    if not is_mirrored:
+        yield from _identity_objections(same_log_odds)
+    if evidence.shape_rms_mm > MOST_SHAPE_RMS_MM:
+        yield f"The surfaces differ by {evidence.shape_rms_mm:.1f} mm in a way that no distortion explains."
     if evidence.conflict_share > MOST_CONFLICT_SHARE:
         yield f"Over {evidence.conflict_share:.0%} of the overlap, one scan has skin where the other shows free space."
     if evidence.landmark_excess is not None and evidence.landmark_excess > MOST_LANDMARK_EXCESS:
         yield f"The landmarks disagree with the surface fit by {evidence.landmark_rms_mm:.1f} mm."
     if not bound95_mm <= MOST_BOUND_MM:
         yield f"The overlap does not hold the pose firmly: the middle of the head may be {bound95_mm:.1f} mm out."
+
+
+def _identity_objections(log_odds: float | None) -> Iterator[str]:
+    if log_odds is None or log_odds >= LEAST_SAME_PERSON_LOG_ODDS:
+        return
+    if log_odds < OTHER_PERSON_LOG_ODDS:
+        yield "The two faces differ as different people do: this may be another person, or a face that has changed."
+    else:
+        yield "The scans show too little fine shape to tell this person from a look-alike."
+
+
+def beyond_tolerance(bounds_mm: Mapping[str, float], mid_head_mm: float, tolerance_mm: float | None) -> list[str]:
+    """The user's own limit, at their targets, or at the middle of the head if they gave none."""
+    bounds_mm = bounds_mm or {"the middle of the head": mid_head_mm}
+    return [
+        f"The error at {name} may be {bound_mm:.2f} mm, over the tolerance of {tolerance_mm:g} mm."
+        for name, bound_mm in bounds_mm.items()
+        if tolerance_mm is not None and not bound_mm <= tolerance_mm
+    ]

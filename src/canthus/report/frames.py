@@ -1,7 +1,7 @@
 """The poses of a series of frames, as one table."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from canthus.io.documents import document_text
 from canthus.io.text import csv_text
@@ -17,14 +17,23 @@ class FrameRow:
     rms_mm: float | None = None
     mid_head_bound95_mm: float | None = None
     matrix: list[list[float]] | None = None
+    target_bounds95_mm: dict[str, float] = field(default_factory=dict)
 
     @staticmethod
     def of(frame: str, result: Registration, force: bool) -> "FrameRow":
         """An untrusted frame has no matrix unless forced, so that none is used by mistake."""
         matrix = result.matrix.tolist() if result.trusted or force else None
         bound_mm = result.mid_head_bound95_mm if result.trusted else None
+        at_targets_mm = result.target_bounds95_mm if result.trusted else {}
         return FrameRow(
-            frame, result.trusted, result.reasons, result.followed, result.evidence.rms_mm, bound_mm, matrix
+            frame,
+            result.trusted,
+            result.reasons,
+            result.followed,
+            result.evidence.rms_mm,
+            bound_mm,
+            matrix,
+            at_targets_mm,
         )
 
 
@@ -34,8 +43,11 @@ def frames_bytes(rows: Sequence[FrameRow], suffix: str, weights_sha256: str) -> 
             "canthus-frames", {"weights_sha256": weights_sha256, "frames": list(map(asdict, rows))}
         ).encode()
     header = ["frame", "trusted", "reasons", "followed", "rms_mm", "mid_head_bound95_mm"]
-    table: list[list[str | float | None]] = [[*header, *(f"m{row}{column}" for row in range(4) for column in range(4))]]
+    header += [f"m{row}{column}" for row in range(4) for column in range(4)]
+    targets = dict.fromkeys(name for row in rows for name in row.target_bounds95_mm)
+    table: list[list[str | float | None]] = [[*header, *(f"bound95_mm at {name}" for name in targets)]]
     for row in rows:
         table.append([row.frame, row.trusted, " ".join(row.reasons), row.followed, row.rms_mm, row.mid_head_bound95_mm])
         table[-1] += [value for line in row.matrix for value in line] if row.matrix else [None] * 16
+        table[-1] += [row.target_bounds95_mm.get(name) for name in targets]
     return csv_text(table).encode()

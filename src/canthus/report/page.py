@@ -1,16 +1,19 @@
 """Self-contained HTML pages. Plotly draws the 3D views, and its script is embedded so that nothing is fetched."""
 
 import html
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from canthus.geometry.cloud import Cloud
 from canthus.io.text import one_line_text
+from canthus.report.picture import png_bytes
 from canthus.report.shading import brightness
 from canthus.report.views import DISTANCE_COLOURS, DISTANCE_RANGE_MM, INFERRED, NO_OVERLAP, OBSERVED, Layer, View
 from canthus.system.version import __version__
@@ -41,6 +44,7 @@ def _layer_traces(layer: Layer) -> list[Trace]:
         known = np.isfinite(layer.distances_mm)
         scale = list(zip(np.linspace(0, 1, len(DISTANCE_COLOURS)).tolist(), DISTANCE_COLOURS, strict=True))
         colouring = {"colorscale": scale, "cmin": 0, "cmax": DISTANCE_RANGE_MM, "colorbar": {"title": {"text": "mm"}}}
+        colouring |= {"size": 5} if layer.is_sparse else {}
         return [
             _dots("measured", layer.points[known], color=layer.distances_mm[known].round(2).tolist(), **colouring),
             _dots("no overlap", layer.points[~known], color=NO_OVERLAP) | {"showlegend": True},
@@ -102,6 +106,7 @@ def page(
     notes: Sequence[str],
     table: Sequence[Sequence[str]],
     views: Sequence[View],
+    pictures: Mapping[str, Image.Image],
 ) -> bytes:
     figures = [_figure(view) for view in views]
     return render_bytes(
@@ -113,5 +118,6 @@ def page(
         table=table,
         views=views,
         figures=figures,
+        pictures={one_line_text(title): b64encode(png_bytes(image)).decode() for title, image in pictures.items()},
         viewer=get_plotlyjs(),
     )

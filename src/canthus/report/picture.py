@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from itertools import product
 from typing import NamedTuple
@@ -25,18 +25,22 @@ FRONT = np.eye(3)
 _FROM_THE_LEFT = np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]])
 _FROM_THE_RIGHT = np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]])
 _MESH_SAMPLES = 250_000
+_BEAD_MM, _BEAD_LIFT_MM = 2.0, 12.0
 _LINE_PIXELS = 22
 _LEAST_LABELLED_PIXELS = 400
 
 
 class _Splats(NamedTuple):
     points: Floats
-    normals: Floats
+    normals: Floats | None
+    """None for beads, which are not shaded, and show from just under the skin too."""
     colours: Floats
     radius_mm: float
 
 
 def _splats(layer: Layer) -> _Splats:
+    if layer.is_sparse:
+        return _Splats(layer.points, None, base_colours(layer, len(layer.points)), _BEAD_MM)
     if layer.triangles is None:
         cloud = Cloud(layer.points)
         return _Splats(
@@ -66,7 +70,10 @@ def _panel(layers: list[_Splats], landmarks: dict[str, Landmark], camera: Floats
     for layer in layers:
         screen = projected(layer.points)
         order = np.argsort(screen[:, 2])
-        screen, colours = screen[order], (layer.colours * brightness(layer.normals @ camera.T)[:, None])[order]
+        if layer.normals is None:
+            screen, colours = screen[order] + [0, 0, _BEAD_LIFT_MM], layer.colours[order]
+        else:
+            screen, colours = screen[order], (layer.colours * brightness(layer.normals @ camera.T)[:, None])[order]
         radius = min(layer.radius_mm * pixels_per_mm, 6)
         for step in product(range(-round(radius), round(radius) + 1), repeat=2):
             if math.hypot(*step) <= radius + 0.3:
@@ -147,9 +154,11 @@ def png_bytes(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def picture(heading: Sequence[str], views: Sequence[View]) -> bytes:
+def picture(heading: Sequence[str], views: Sequence[View], pictures: Mapping[str, Image.Image]) -> bytes:
     size = 640 if len(views) <= 1 else 440
     rows = [text_block(heading, 2 * size)]
     for view in views:
         rows += [text_block([view.title], 2 * size), front_and_side(view, size), *_key(view, 2 * size)]
+    for title, image in pictures.items():
+        rows += [text_block([title], 2 * size), image]
     return png_bytes(stack_images(rows))

@@ -1,53 +1,101 @@
 """The report of each kind of result, as a page or as a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+from PIL import Image
 
 from canthus.detection.face import Face
 from canthus.errors import NoFaceError
+from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.report.page import page
 from canthus.report.picture import picture
-from canthus.report.results import face_summary, landmark_rows, registration_figures
-from canthus.report.views import View, face_view, faceless_view, registration_views
-from canthus.scan import Scan
+from canthus.report.results import coregistration_figures, face_summary, landmark_rows, registration_figures
+from canthus.report.sections import sections_picture
+from canthus.report.views import View, coregistration_view, face_view, faceless_view, registration_views
+from canthus.scan import NoHeadError, Scan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Report:
     title: str
     verdict: str
     is_good: bool
-    notes: list[str]
-    table: list[tuple[str, ...]]
-    views: list[View]
+    notes: list[str] = field(default_factory=list)
+    figures: list[tuple[str, str]] = field(default_factory=list)
+    """Named figures, which a picture shows too."""
+    table: list[tuple[str, ...]] = field(default_factory=list)
+    views: list[View] = field(default_factory=list)
+    pictures: dict[str, Image.Image] = field(default_factory=dict)
 
     def as_bytes(self, suffix: str) -> bytes:
         if suffix == ".png":
-            return picture([self.title, self.verdict, *self.notes], self.views)
-        return page(self.title, self.verdict, self.is_good, self.notes, self.table, self.views)
+            figures = [f"{name}: {value}" for name, value in self.figures]
+            return picture([self.title, self.verdict, *self.notes, *figures], self.views, self.pictures)
+        return page(
+            self.title, self.verdict, self.is_good, self.notes, [*self.figures, *self.table], self.views, self.pictures
+        )
+
+
+def skin_summary(scan: Scan) -> str:
+    if scan.skin_level is None:
+        return "The skin was traced where the background's noise ends."
+    return f"The skin was traced at the grey level {scan.skin_level:.4g}."
+
+
+def _outlines(*scans: Scan) -> dict[str, Image.Image]:
+    """Of those that are volumes."""
+    return {f"{scan.name}: {skin_summary(scan)}": sections_picture(scan.sections) for scan in scans if scan.sections}
+
+
+def skin_report(scan: Scan) -> Report:
+    return Report(
+        title=scan.name, verdict="Outer skin", is_good=True, views=[faceless_view(scan)], pictures=_outlines(scan)
+    )
 
 
 def face_report(face: Face) -> Report:
     return Report(
-        face.scan.name, face_summary(face), not face.notes, face.notes, landmark_rows(face), [face_view(face)]
+        title=face.scan.name,
+        verdict=face_summary(face),
+        is_good=not face.notes,
+        notes=face.notes,
+        table=landmark_rows(face),
+        views=[face_view(face)],
+        pictures=_outlines(face.scan),
     )
 
 
 def no_face_report(name: str, scan: Scan | None, error: NoFaceError) -> Report:
     """A volume in which no head shows gives no scan."""
-    if scan is None:
-        return Report(name, "No face found", False, [str(error)], [], [])
-    return Report(
-        name, "No face found", False, [str(error)], [("Points read", str(len(scan.points)))], [faceless_view(scan)]
-    )
+    report = Report(title=name, verdict="No face found", is_good=False, notes=[str(error)])
+    if scan:
+        figures = [("Points read", str(len(scan.points)))]
+        return replace(report, figures=figures, views=[faceless_view(scan)], pictures=_outlines(scan))
+    if isinstance(error, NoHeadError):
+        return replace(report, pictures={"What was read": sections_picture(error.sections)})
+    return report
 
 
 def registration_report(result: Registration) -> Report:
     return Report(
-        f"{result.moving.scan.name} registered to {result.fixed.scan.name}",
-        "Trusted" if result.trusted else "Not trusted",
-        result.trusted,
-        result.reasons,
-        list(registration_figures(result)),
-        registration_views(result),
+        title=f"{result.moving.scan.name} registered to {result.fixed.scan.name}",
+        verdict="Trusted" if result.trusted else "Not trusted",
+        is_good=result.trusted,
+        notes=result.reasons,
+        figures=registration_figures(result),
+        views=registration_views(result),
+        pictures=_outlines(result.moving.scan, result.fixed.scan),
+    )
+
+
+def coregistration_report(result: Coregistration) -> Report:
+    return Report(
+        title=f"{result.digitisation.name} co-registered to {result.head.scan.name}",
+        verdict="Trusted" if result.trusted else "Not trusted",
+        is_good=result.trusted,
+        notes=result.reasons,
+        figures=coregistration_figures(result),
+        views=[coregistration_view(result)],
+        pictures=_outlines(result.head.scan),
     )

@@ -15,6 +15,8 @@ from canthus.io.transforms import KIND as TRANSFORM_KIND
 from canthus.io.transforms.transform import Transform
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
+from canthus.registration.evidence import Evidence
+from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
@@ -80,7 +82,27 @@ def finite(figure: float | None) -> float | None:
     return figure if figure is not None and math.isfinite(figure) else None
 
 
-def registration_json(result: Registration, weights_sha256: str, targets: list[tuple[float, ...]]) -> str:
+def _bound_fields(result: Registration | Coregistration) -> dict[str, Any]:
+    bounds_mm = result.target_bounds95_mm
+    return {
+        "mid_head_bound95_mm": finite(result.mid_head_bound95_mm),
+        "targets": [
+            {"name": name, "position": position.tolist(), "bound95_mm": finite(bounds_mm[name])}
+            for name, position in result.targets.items()
+        ],
+        "tolerance_mm": result.request.tolerance_mm,
+    }
+
+
+def _bound_figures(result: Registration | Coregistration) -> list[tuple[str, str]]:
+    """A bound means nothing unless the fit itself is sound."""
+    if result.objections:
+        return []
+    at_targets = [(f"95 % error bound at {name}", f"{mm:.2f} mm") for name, mm in result.target_bounds95_mm.items()]
+    return [("95 % error bound, mid-head", f"{result.mid_head_bound95_mm:.2f} mm"), *at_targets]
+
+
+def registration_json(result: Registration, weights_sha256: str) -> str:
     fields = {
         "weights_sha256": weights_sha256,
         "matrix": result.matrix.tolist(),
@@ -88,26 +110,62 @@ def registration_json(result: Registration, weights_sha256: str, targets: list[t
         "reasons": result.reasons,
         "moving": _side_fields(result.moving),
         "fixed": _side_fields(result.fixed),
+        "include": list(result.request.include),
+        "exclude": list(result.request.exclude),
         "evidence": {name: finite(figure) for name, figure in asdict(result.evidence).items()},
-        "mid_head_bound95_mm": finite(result.mid_head_bound95_mm),
-        "targets": [{"position": target, "bound95_mm": finite(result.error_bound95_mm(target))} for target in targets],
     }
-    return document_text(TRANSFORM_KIND, fields)
+    return document_text(TRANSFORM_KIND, fields | _bound_fields(result))
+
+
+def _evidence_figures(evidence: Evidence) -> list[tuple[str, str]]:
+    scalp = f"; {evidence.scalp_mm2 / 100:.0f} cm2 of it scalp" if evidence.scalp_mm2 else ""
+    figures = [
+        ("Residual", f"{evidence.rms_mm:.2f} mm, or {evidence.shape_rms_mm:.2f} mm with noise averaged out"),
+        ("Overlap", f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the moving skin{scalp}"),
+        ("Skin offset, fixed outside moving", f"{evidence.skin_offset_mm:+.2f} mm"),
+        ("Scale, fixed to moving", f"{evidence.scale:.3f}"),
+    ]
+    if evidence.landmark_rms_mm is not None:
+        figures.append(("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"))
+    return figures
 
 
 def registration_figures(result: Registration) -> list[tuple[str, str]]:
     """The main figures, worded for a person."""
-    evidence = result.evidence
-    figures = [
-        ("Residual", f"{evidence.rms_mm:.2f} mm, or {evidence.shape_rms_mm:.2f} mm with noise averaged out"),
-        ("Overlap", f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the moving skin"),
-    ]
-    if evidence.landmark_rms_mm is not None:
-        figures.append(("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"))
-    if result.trusted:
-        figures.append(("95 % error bound, mid-head", f"{result.mid_head_bound95_mm:.2f} mm"))
     sides = (("moving", result.moving.face), ("fixed", result.fixed.face))
-    return figures + [(f"Outer canthi, {role}", f"{face.outer_canthal_mm:.1f} mm") for role, face in sides if face]
+    canthi = [(f"Outer canthi, {role}", f"{face.outer_canthal_mm:.1f} mm") for role, face in sides if face]
+    return [*_evidence_figures(result.evidence), *_bound_figures(result), *canthi]
+
+
+def coregistration_json(result: Coregistration, weights_sha256: str) -> str:
+    fields = {
+        "weights_sha256": weights_sha256,
+        "recording": result.digitisation.name,
+        "head": result.head.scan.name,
+        "mri_from_head_mm": result.mri_from_head_mm.tolist(),
+        "trusted": result.trusted,
+        "reasons": result.reasons,
+        "evidence": {name: finite(figure) for name, figure in asdict(result.fit.evidence).items()},
+        "fiducial_distances_mm": result.fiducial_distances_mm,
+    }
+    return document_text("canthus-coregistration", fields | _bound_fields(result))
+
+
+def coregistration_figures(result: Coregistration) -> list[tuple[str, str]]:
+    evidence = result.fit.evidence
+    if isinstance(evidence, Evidence):
+        figures = _evidence_figures(evidence)
+    else:
+        figures = [
+            ("Points", str(evidence.points)),
+            ("Median distance to the scalp", f"{evidence.median_distance_mm:.1f} mm"),
+            ("Points stand off the scalp by", f"{evidence.standoff_mm:+.1f} mm"),
+            ("Scale, MRI to recording", f"{evidence.scale:.3f}"),
+        ]
+    if distances_mm := result.fiducial_distances_mm:
+        listed = ", ".join(f"{distance_mm:.1f}" for distance_mm in distances_mm.values())
+        figures.append(("Left ear, nasion, right ear from the MRI's", f"{listed} mm"))
+    return figures + _bound_figures(result)
 
 
 def face_summary(face: Face) -> str:

@@ -8,9 +8,10 @@ from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared, prepare
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.mesh import drop_unused_vertices
-from canthus.geometry.rigid import lengths, move, scaling
+from canthus.geometry.rigid import lengths, move, rigid, scaling
 from canthus.geometry.sampling import grid_cells, group_means, voxel_means
 from canthus.landmarks import MID_HEAD_MM, Landmark
+from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
@@ -24,6 +25,9 @@ DISTANCE_RANGE_MM = 3.0
 _SHOWN_RADIUS_MM = 185.0  # about the middle of the head
 _DETAIL_MM = 1.3
 _MOST_POINTS = 90_000
+_UPRIGHT_FROM_HEAD = rigid(
+    np.array([[-1.0, 0, 0], [0, 0, 1], [0, 1, 0]]), np.array([0, 20, -85])
+)  # near enough to show
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Layer:
     colour: str
     distances_mm: Floats | None = None
     """Colours the layer in place of `colour`; NaN where there is nothing to measure against."""
+    is_sparse: bool = False
+    """Its points are drawn as beads, and do not form a surface."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +103,13 @@ def registration_views(result: Registration) -> list[View]:
         View("After", [fixed_layer, replace(moving_layer, points=move(after, moving_layer.points))]),
         View("Distance from the fixed scan", [_distance_layer(result, after)]),
     ]
+
+
+def coregistration_view(result: Coregistration) -> View:
+    """The digitised points on the head, coloured by their distance from it."""
+    upright_from_mri = _UPRIGHT_FROM_HEAD @ np.linalg.inv(result.mri_from_head_mm)
+    head = _head_layer(prepare(result.head.scan), upright_from_mri @ result.head.mri_from_scan, "head", SKIN)
+    points_mm = result.digitisation.scalp_points_mm
+    distances_mm = np.abs(result.head.heights_mm(move(result.mri_from_head_mm, points_mm)))
+    digitised = Layer("digitised", move(_UPRIGHT_FROM_HEAD, points_mm), None, MOVING, distances_mm, is_sparse=True)
+    return View("Distance of the digitised points from the scalp", [head, digitised])

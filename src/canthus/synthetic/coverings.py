@@ -104,6 +104,17 @@ def held_object(surface: Surface, rng: Generator, spacing_mm: float) -> Surface:
     return surface.joined(Surface.foreign(points + near + [0, 0, rng.uniform(0.5, 1.3) * points[:, 2].max()]))
 
 
+def tube(surface: Surface, head: Sitter, rng: Generator) -> Surface:
+    """A breathing or feeding tube that runs from the nose or mouth across a cheek."""
+    start, end = np.array([0, rng.uniform(-35, -10)]), np.array([rng.choice([-90, 90]), rng.uniform(-50, 20)])
+    along = np.clip((surface.points[:, :2] / head.size - start) @ (end - start) / lengths(end - start) ** 2, 0, 1)
+    aside_mm = lengths(surface.points[:, :2] / head.size - start - np.outer(along, end - start))
+    radius_mm = rng.uniform(2, 6)
+    is_under = (aside_mm < radius_mm) & (surface.points[:, 2] > -70)
+    height_mm = np.where(is_under, radius_mm + np.sqrt(np.abs(radius_mm**2 - aside_mm**2)), 0)
+    return surface.covered(surface.normals * height_mm[:, None])
+
+
 def glasses(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """Two rims in front of the eyes; scanners seldom return the lenses."""
     count = int(rng.integers(200, 900))

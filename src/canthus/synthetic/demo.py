@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from canthus.geometry.rigid import invert, move, random_pose
+from canthus.geometry.rigid import move, random_pose
 from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
 from canthus.synthetic import coverings, scanner
 from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.pairs import Pair
+from canthus.synthetic.pairs import Capture
 from canthus.synthetic.people import draw_person, with_expression
 from canthus.synthetic.surface import sample_skin
 
 _SPACING_MM = 1.3
 
 
-def demo_scans(seed: int) -> tuple[Scan, Scan, Pair]:
-    """A damaged camera view in a random pose, the whole head as a mesh, and the truth that relates them."""
+def demo_scans(seed: int) -> tuple[Capture, Capture]:
+    """A damaged camera view in a random pose, and the whole head as a mesh."""
     rng = np.random.default_rng(seed)
     person = draw_person(read_npz(SMALL_HEAD_MODEL), rng)
     camera = scanner.camera_axes(rng.uniform(-30, 30), rng.uniform(-15, 15))
@@ -24,4 +24,4 @@ def demo_scans(seed: int) -> tuple[Scan, Scan, Pair]:
     view_from_head = random_pose(rng)
     view = Scan(move(view_from_head, scanner.noisy(surface, rng, 0.5, camera).points), name="view.ply")
     head = Scan(person.vertices.astype(float), person.model.triangles, name="head.ply")
-    return view, head, Pair(view.points, head.points, invert(view_from_head), MID_HEAD_MM)
+    return Capture(view, move(view_from_head, MID_HEAD_MM)), Capture(head, MID_HEAD_MM)

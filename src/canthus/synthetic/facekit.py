@@ -1,7 +1,6 @@
 """Read a clone of ICT-FaceKit: a mesh for the neutral head, for each identity mode and for each expression."""
 
 import json
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,9 @@ import numpy as np
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.mesh import triangles_among
-from canthus.geometry.rigid import lengths, normalised, perpendiculars
+from canthus.geometry.rigid import lengths, perpendiculars
 from canthus.geometry.sampling import area_vectors, sample_triangles, unhidden
+from canthus.geometry.visibility import ALL_ROUND
 from canthus.io.failures import reading
 from canthus.io.read import read
 from canthus.synthetic.head_model import ICT_LANDMARKS, HeadModel, read_npz
@@ -71,7 +71,7 @@ def _exposed(vertices: Floats, triangles: Indices) -> Mask:
     count = int(areas.sum() / _PROBE_SPACING_MM**2)
     points = np.vstack([centres, sample_triangles(vertices, triangles, areas, count, np.random.default_rng(0))[0]])
     exposed = np.zeros(len(triangles), bool)
-    for direction in normalised(np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if any(step)])):
+    for direction in ALL_ROUND:
         camera = np.column_stack([*perpendiculars(direction), direction])
         seen = unhidden(points @ camera, 1.5 * _PROBE_SPACING_MM, 1.5)[: len(triangles)]
         exposed |= seen & (vectors @ direction > 0)

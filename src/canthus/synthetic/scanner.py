@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import ball_order, unhidden
+from canthus.landmarks import MID_HEAD_MM
 from canthus.synthetic.fields import log_uniform, smooth_noise
 from canthus.synthetic.surface import Surface
 
@@ -49,6 +50,24 @@ def noisy(surface: Surface, rng: Generator, noise_mm: float, camera: Floats | No
         depth, step_mm = surface.points @ camera[:, 2:], 2.5 * noise_mm
         heights = np.round((depth + heights / 2) / step_mm) * step_mm - depth
     return surface.shifted(heights * camera[:, 2])
+
+
+def bowled(surface: Surface, rng: Generator, camera: Floats) -> Surface:
+    """A depth camera's calibration bends a flat wall into a bowl or a saddle, by about 2 mm at the face's edge."""
+    across, up = (surface.points @ camera[:, :2] / 80 + rng.normal(0, 0.1, 2)).T
+    depth_mm = rng.uniform(-2, 2) * (across**2 + up**2) + rng.normal(0, 0.4, 2) @ [across**2 - up**2, across * up]
+    return surface.shifted(np.outer(depth_mm, camera[:, 2]))
+
+
+def wrongly_scaled(surface: Surface, rng: Generator) -> Surface:
+    """By up to 2.5 %, about a point between the face and the middle of the head. Nothing on the surface shows which."""
+    centre_mm = rng.normal(0, 8, 3) + rng.random() * MID_HEAD_MM
+    return surface.shifted((surface.points - centre_mm) * rng.uniform(-0.025, 0.025))
+
+
+def warped(surface: Surface, rng: Generator) -> Surface:
+    """Smoothly, by up to about a millimetre along each axis, as photogrammetry and fused depth frames are."""
+    return surface.shifted(smooth_noise(rng, surface.points, log_uniform(rng, 25, 90), 3) * rng.uniform(0.15, 0.7))
 
 
 def thinned(surface: Surface, rng: Generator, share: float) -> Surface:

@@ -43,13 +43,6 @@ _SAMPLING_ERROR_FACTOR = 3.1  # on a vertex's sampling error, which is large in 
 _KERNEL_WIDTH_IN_NOISES = 2.2
 
 
-class Posterior(NamedTuple):
-    """A Gaussian belief about some weights."""
-
-    mean: Floats
-    precision: Floats
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
     """Positions are in the frame of the cloud that was fitted."""
@@ -57,8 +50,6 @@ class Fit:
     cloud_from_model: Floats
     expression: Floats
     identity: Floats
-    information_root: Floats
-    """Lower Cholesky factor of the posterior information of the twist, the expression and the identity."""
     vertices: Floats
     """The model's shape, moved onto the skin wherever the scan shows what the model cannot express."""
     support: Floats
@@ -70,13 +61,6 @@ class Fit:
     """Relative to the mean adult's face."""
     landmark_spread_mm: Floats
     """Each landmark's posterior root-mean-square error."""
-
-    def identity_posterior(self, modes: int) -> Posterior:
-        """Of up to that many leading identity weights, with all the other unknowns integrated out."""
-        modes = min(modes, len(self.identity))
-        selection = np.eye(len(self.information_root), modes, k=-(_TWIST.stop + len(self.expression)))
-        whitened = solve_triangular(self.information_root, selection, lower=True)
-        return Posterior(mean=self.identity[:modes], precision=np.linalg.inv(whitened.T @ whitened))
 
 
 class _Estimate(NamedTuple):
@@ -124,7 +108,6 @@ def fit_face(
         cloud_from_model=estimate.cloud_from_model,
         expression=estimate.weights[:expressions],
         identity=estimate.weights[expressions:],
-        information_root=information_root,
         vertices=detail.vertices,
         support=detail.support,
         misfit_mm=detail.misfit_mm,

@@ -46,4 +46,6 @@ def read_depth(path: Path, intrinsics: Intrinsics | None, depth_scale_mm: float 
     is_metres = steps.dtype.kind == "f" and len(depths) > 0 and np.median(depths) < _MOST_METRES
     step_mm = stated_mm or (1000.0 if is_metres else 1.0)
     points = camera.rays(columns.astype(float), rows.astype(float)) * depths[:, None] * step_mm
-    return Scan(points, name=str(path), mm_per_unit=1.0, assumed_depth_step_mm=None if stated_mm else step_mm)
+    return Scan(
+        points, name=str(path), mm_per_unit=1.0, assumed_depth_step_mm=None if stated_mm else step_mm, kind="depth"
+    )

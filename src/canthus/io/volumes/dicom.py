@@ -89,8 +89,8 @@ def _volume(stack: list[Slice]) -> Volume:
     return Volume(values, rigid(axes, origins[0]), "LPS")
 
 
-def read_dicom(path: Path, series: int | None) -> Scan:
-    return skin_of(_volume(_chosen(path, _stacks(path), series)), path)
+def read_dicom(path: Path, series: int | None, skin_level: float | None) -> Scan:
+    return skin_of(_volume(_chosen(path, _stacks(path), series)), path, skin_level)
 
 
 def study_of(folder: Path) -> str | None:

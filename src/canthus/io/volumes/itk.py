@@ -41,7 +41,7 @@ def load_image(path: Path, image_io: str, most_voxels: float = math.inf) -> Any:
         raise ValueError("its image data are truncated, damaged or in an unknown encoding") from None
 
 
-def read_itk_image(path: Path) -> Scan:
+def read_itk_image(path: Path, skin_level: float | None) -> Scan:
     header = volume_header(path)
     stored_bytes = sum(file.stat().st_size for file in data_files(path) or [path])
     most_voxels = stored_bytes * (_MOST_PACKING_RATIO if _IS_PACKED.search(header) else 1)
@@ -52,7 +52,9 @@ def read_itk_image(path: Path) -> Scan:
         raise ValueError(f"{NO_ORIENTATION}; save it with its directions in patient space")
     mm_per_unit = _nrrd_mm_per_unit(header) if is_nrrd(path) else 1.0
     lps_from_index = rigid(np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing(), image.GetOrigin())
-    scan = skin_of(Volume(SimpleITK.GetArrayFromImage(image).T, scaling(mm_per_unit) @ lps_from_index, "LPS"), path)
+    scan = skin_of(
+        Volume(SimpleITK.GetArrayFromImage(image).T, scaling(mm_per_unit) @ lps_from_index, "LPS"), path, skin_level
+    )
     return scan if mm_per_unit == 1 else replace(scan, shown_from_own=scaling(1 / mm_per_unit))
 
 

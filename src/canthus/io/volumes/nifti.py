@@ -21,12 +21,12 @@ _SAME_FORMS = 1e-3  # a qform is stored less exactly than an sform
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
-def read_nifti(path: Path) -> Scan:
+def read_nifti(path: Path, skin_level: float | None) -> Scan:
     with nibabel.openers.ImageOpener(str(path)) as file:
         image = _image(file.fobj, path)
         check_size(image.shape[:3])
         _check_length(image, file.fobj, path)
-        return _skin(image, path)
+        return _skin(image, path, skin_level)
 
 
 def _image(stream: Any, path: Path) -> Any:
@@ -48,7 +48,7 @@ def _check_length(image: Any, stream: Any, path: Path) -> None:
             raise ValueError(f"it is truncated: it ends before the {end:,} bytes that its header declares")
 
 
-def _skin(image: Any, path: Path) -> Scan:
+def _skin(image: Any, path: Path, skin_level: float | None) -> Scan:
     ras_from_index = image.affine
     if isinstance(image, nibabel.Nifti1Image):
         header: Any = image.header
@@ -56,7 +56,7 @@ def _skin(image: Any, path: Path) -> Scan:
             raise ValueError(f"{NO_ORIENTATION}; set its sform or qform")
         ras_from_index = scaling(_MM_PER_UNIT.get(header.get_xyzt_units()[0], 1.0)) @ ras_from_index
     first_frame = image.dataobj[(slice(None),) * 3 + (0,) * (len(image.shape) - 3)]
-    scan = skin_of(Volume(np.asarray(first_frame), ras_from_index, "RAS"), path)
+    scan = skin_of(Volume(np.asarray(first_frame), ras_from_index, "RAS"), path, skin_level)
     if isinstance(image, nibabel.MGHImage):
         return replace(scan, freesurfer_from_scan=_surface_ras_from_scanner(image))
     return replace(scan, shown_from_own=_shown_from_sform(image.header))
@@ -92,4 +92,5 @@ def read_freesurfer_surface(path: Path) -> Scan:
         mm_per_unit=1.0,
         space="RAS",
         freesurfer_from_scan=np.eye(4),
+        kind="image",
     )

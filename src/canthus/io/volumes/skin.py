@@ -1,38 +1,47 @@
-"""The outer skin of a CT or MRI, with no threshold given: no inner surfaces, table or cut faces."""
+"""The outer skin of a CT or MRI, with no inner surfaces, table or cut faces."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
-from skimage import filters, measure
+from skimage import measure
 
-from canthus.errors import NoFaceError
-from canthus.geometry.arrays import Floats, Indices, Mask
+from canthus.geometry.arrays import Indices, Mask
 from canthus.geometry.mesh import drop_unused_vertices
+from canthus.geometry.pieces import pieces_of
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import move
+from canthus.io.volumes.background import COARSEST_VOXEL_MM, has_bright_noisy_background, tissue_probability
 from canthus.io.volumes.field import field_of_view
 from canthus.io.volumes.head import head_mask
+from canthus.io.volumes.levels import Levels, find_padding, grey_levels
+from canthus.io.volumes.sections import sections_through
 from canthus.io.volumes.volume import Volume
-from canthus.scan import Scan
+from canthus.scan import NoHeadError, Scan
 
 _SURFACE_VOXEL_MM = 1.0
 _SHAPE_VOXEL_MM = 2.0
-_HOUNSFIELD_AIR = -1000.0
+_SMOOTHING_MM = 0.6
+_MOST_NOISE_SHARE = 0.3  # of the step from air to the skin's level; noisier air would cross it in specks
+_NOISY_SMOOTHING_VOXELS = 0.6
 
 
-def skin_of(volume: Volume, path: Path) -> Scan:
-    fine = volume.coarsened(_SURFACE_VOXEL_MM)
-    values = np.nan_to_num(fine.values, copy=False, nan=float(np.nanmin(fine.values)))
+def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan:
+    """At the given grey value, or else at one found from the volume."""
+    shown = volume.coarsened(_SURFACE_VOXEL_MM)
+    np.nan_to_num(shown.values, copy=False, nan=float(np.nanmin(shown.values)))
+    fine, levels = _with_levels(shown, path, skin_level)
     coarse = fine.coarsened(_SHAPE_VOXEL_MM)
-    level, contrast = _skin_level(coarse.values)
-    solid = coarse.values > level
+    contrast = levels.skin - levels.air
+    is_noisy = levels.air_noise > _MOST_NOISE_SHARE * contrast
+    solid = (
+        ndimage.gaussian_filter(coarse.values, _NOISY_SMOOTHING_VOXELS) if is_noisy else coarse.values
+    ) > levels.skin
     head = head_mask(solid, coarse.spacing_mm)
-    if head.all() or not head.any():
-        raise NoFaceError(f"{path}: no face found: the volume shows no head surrounded by air")
+    if head.all() or not head.any() or contrast <= 0:
+        raise _no_head(path, shown, f"the volume shows no head surrounded by air at the grey level {levels.skin:.4g}")
     planes, is_cut = field_of_view(coarse, head)
     if is_cut.any():
         # Padding is not air: through it, the airway and the skull's dark layer would count as outside.
@@ -41,8 +50,8 @@ def skin_of(volume: Volume, path: Path) -> Scan:
         head = head_mask(solid | padding, coarse.spacing_mm)
 
     # Grey values place the skin; the mask only silences every other crossing of the level.
-    field = np.clip(values - np.float32(level), -contrast, contrast)
-    field = ndimage.gaussian_filter(field, np.minimum(0.6 / fine.spacing_mm, 1.0))
+    field = np.clip(fine.values - np.float32(levels.skin), -contrast, contrast)
+    field = ndimage.gaussian_filter(field, np.minimum(_SMOOTHING_MM / fine.spacing_mm, 1.0))
     field[~_refined(ndimage.maximum_filter(~head, 3), coarse, fine)] = contrast
     field[~_refined(ndimage.maximum_filter(head, 3), coarse, fine)] = -contrast
     marching_cubes: Any = measure.marching_cubes
@@ -51,24 +60,47 @@ def skin_of(volume: Volume, path: Path) -> Scan:
     on_cut = beyond(planes[is_cut], vertices, 2 * coarse.spacing_mm.max())
     used, triangles = _large_pieces(triangles[~on_cut[triangles].any(axis=1)], len(vertices))
     if not len(used):
-        raise NoFaceError(f"{path}: no face found: the volume shows no skin")
-    return Scan(vertices[used], triangles, None, str(path), 1.0, volume.space, planes)
+        raise _no_head(path, shown, "the volume shows no skin")
+    return Scan(
+        vertices[used],
+        triangles,
+        name=str(path),
+        mm_per_unit=1.0,
+        space=volume.space,
+        field_of_view=planes,
+        kind="image",
+        skin_level=levels.skin if fine.values is shown.values else None,
+        sections=sections_through(shown, np.median(vertices[used], axis=0), field > 0),
+    )
 
 
-def _skin_level(values: Floats) -> tuple[float, float]:
-    """The grey value of the skin's surface, and how far above that of air it lies."""
-    sample = values.ravel()[::3]
-    is_ct = np.mean(sample < _HOUNSFIELD_AIR * 0.8) > 0.02
-    # Scanners pad CT with values far below air, and bone or fat can be far brighter than skin.
-    sample = np.clip(sample, *((_HOUNSFIELD_AIR, 100) if is_ct else (None, np.quantile(sample, 0.98))))
-    threshold_otsu: Any = filters.threshold_otsu
-    is_tissue = sample > threshold_otsu(sample)
-    if not is_tissue.any():
-        return float(sample.max()), 0.0
-    air, tissue = np.median(sample[~is_tissue]), np.median(sample[is_tissue])
-    # In MRI the skin is dimmer than the tissue under it, and dimmer still far from the coil.
-    contrast = float(tissue - air) * (0.5 if is_ct else 0.3)
-    return float(air) + contrast, contrast
+def _with_levels(volume: Volume, path: Path, skin_level: float | None) -> tuple[Volume, Levels]:
+    """The volume to trace, and its levels. Padding is made darker than air, in place."""
+    values, padding = volume.values, find_padding(volume.values)
+    imaged_box = np.s_[:, :, :] if padding is None else ndimage.find_objects((~padding).view(np.uint8))[0]
+    if skin_level is None and has_bright_noisy_background(values[imaged_box]):
+        if (voxel_mm := np.median(volume.spacing_mm)) > COARSEST_VOXEL_MM:
+            cause = (
+                f"the background is bright noise, and voxels of {voxel_mm:.1f} mm are too coarse to tell the skin from "
+                "it; for an MP2RAGE, use the second inversion or the denoised image"
+            )
+            raise _no_head(path, volume, cause)
+        probability = np.zeros_like(values)
+        probability[imaged_box] = tissue_probability(values[imaged_box])
+        return replace(volume, values=probability), Levels(air=0.0, skin=0.5, air_noise=0.0)
+    if padding is not None:
+        values[padding] = np.nan
+    sample = volume.coarsened(_SHAPE_VOXEL_MM).values.ravel()[::3]
+    levels = grey_levels(sample[np.isfinite(sample)])
+    if padding is not None:
+        values[padding] = np.nextafter(np.nanmin(values), -np.inf, dtype=np.float32)
+    return volume, levels if skin_level is None else levels._replace(skin=skin_level)
+
+
+def _no_head(path: Path, volume: Volume, cause: str) -> NoHeadError:
+    error = NoHeadError(f"{path}: no face found: {cause}")
+    error.sections = sections_through(volume, move(volume.world_from_index, np.divide(volume.values.shape, 2)), None)
+    return error
 
 
 def _refined(mask: Mask, coarse: Volume, fine: Volume) -> Mask:
@@ -80,9 +112,6 @@ def _refined(mask: Mask, coarse: Volume, fine: Volume) -> Mask:
 
 def _large_pieces(triangles: Indices, vertex_count: int) -> tuple[Indices, Indices]:
     """The vertices of all but the specks, and the triangles renumbered to them."""
-    links = csr_array(
-        (np.ones(2 * len(triangles), bool), (triangles[:, 0].repeat(2), triangles[:, 1:].ravel())), (vertex_count,) * 2
-    )
-    pieces = connected_components(links, directed=False)[1][triangles[:, 0]]
+    pieces = pieces_of(triangles, vertex_count)[triangles[:, 0]]
     sizes = np.bincount(pieces, minlength=1)
     return drop_unused_vertices(triangles[sizes[pieces] > 0.1 * sizes.max()])

@@ -1,0 +1,1 @@
+"""The points that an EEG or MEG laboratory digitises on a head."""

@@ -1,0 +1,88 @@
+"""A digitisation, in MNE's head frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import lengths, move, normalised, rigid, scaling
+
+FIDUCIALS = ("left_preauricular", "nasion", "right_preauricular")
+FEWEST_POINTS = 30
+
+_OTHER_NAMES = {
+    "left_preauricular": ("lpa", "left", "left_ear"),
+    "nasion": ("nas", "nz", "na"),
+    "right_preauricular": ("rpa", "right", "right_ear"),
+}
+_TYPICAL_EARS_MM, _EARS_RANGE_MM = 145.0, (60.0, 220.0)
+_LEAST_NASION_MM = 30.0  # from the line between the ears
+
+
+@dataclass(frozen=True, eq=False)
+class Digitisation:
+    """The head frame's x axis runs from the left ear point to the right, and its y axis through the nasion."""
+
+    name: str
+    fiducials_mm: Floats
+    """(3, 3), in the order of `FIDUCIALS`."""
+    head_shape_mm: Floats
+    sensors_mm: Floats
+    """EEG electrodes and head-position coils, which stand a little off the scalp."""
+    fiducials_are_coils: bool = False
+    """As in CTF's recordings, whose "nasion" may be on the forehead."""
+
+    @property
+    def needs_sensors(self) -> bool:
+        return len(self.head_shape_mm) < FEWEST_POINTS
+
+    @property
+    def scalp_points_mm(self) -> Floats:
+        """Those to fit."""
+        return np.vstack([self.head_shape_mm, self.sensors_mm]) if self.needs_sensors else self.head_shape_mm
+
+
+def fiducial_name(label: str) -> str | None:
+    """Ours, for any of the labels that laboratories use."""
+    plain = "_".join(label.lower().replace("-", " ").split())
+    return next((name for name, others in _OTHER_NAMES.items() if plain in (name, *others)), None)
+
+
+def fiducials_among(positions: Mapping[str, Floats]) -> Floats:
+    """(3, 3), in the order of `FIDUCIALS`."""
+    named = {fiducial_name(label): position for label, position in positions.items()}
+    if not set(FIDUCIALS) <= named.keys():
+        raise ValueError("it lacks a digitised nasion, or left or right preauricular point (LPA, RPA)")
+    return np.array([named[name] for name in FIDUCIALS], float)
+
+
+def head_from_own(fiducials_mm: Floats) -> Floats:
+    """(4, 4): into the head frame that these fiducials define."""
+    left, nasion, right = fiducials_mm
+    if not _EARS_RANGE_MM[0] < lengths(right - left) < _EARS_RANGE_MM[1]:
+        raise ValueError(f"its ear points are {lengths(right - left):.0f} mm apart, which no head's are")
+    rightward = normalised(right - left)
+    origin = left + rightward * ((nasion - left) @ rightward)
+    if not lengths(nasion - origin) > _LEAST_NASION_MM:
+        raise ValueError("its nasion lies between its ear points")
+    forward = normalised(nasion - origin)
+    rotation = np.array([rightward, forward, np.cross(rightward, forward)])
+    return rigid(rotation, -rotation @ origin)
+
+
+def mm_per_unit_of(fiducials: Floats) -> float:
+    """The power of ten that puts the ear points a head's width apart."""
+    if not (between_ears := lengths(fiducials[2] - fiducials[0])) > 0:
+        raise ValueError("its left and right preauricular points are the same")
+    return float(10.0 ** np.round(np.log10(_TYPICAL_EARS_MM / between_ears)))
+
+
+def in_head_frame(
+    name: str, fiducials: Floats, head_shape: Floats, sensors: Floats, frame_points: Floats | None = None
+) -> Digitisation:
+    """From any frame, in any decimal unit. The frame is that of the fiducials, unless other points define it."""
+    to_mm = scaling(mm_per_unit_of(fiducials))
+    to_head = head_from_own(move(to_mm, fiducials if frame_points is None else frame_points)) @ to_mm
+    head_shape_mm, sensors_mm = (move(to_head, points.reshape(-1, 3)) for points in (head_shape, sensors))
+    return Digitisation(name, move(to_head, fiducials), head_shape_mm, sensors_mm)

@@ -1,0 +1,123 @@
+"""The result of a co-registration."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import lengths, move
+from canthus.io.digitisations.digitisation import FIDUCIALS, Digitisation
+from canthus.registration.evidence import Evidence
+from canthus.registration.meg.digitised import MID_BRAIN_MM, DigitisedFit
+from canthus.registration.meg.head import MriHead
+from canthus.registration.request import Request
+from canthus.registration.result import Registration
+from canthus.registration.verdict import beyond_tolerance
+from canthus.system.extras import require_extra
+
+if TYPE_CHECKING:
+    import mne
+
+
+@dataclass(frozen=True, eq=False)
+class OpticalFit:
+    """An optical scan's registration to the MRI, seen from the head frame and MRI coordinates."""
+
+    registration: Registration
+    head_from_moving: Floats
+    mri_from_fixed: Floats
+
+    @property
+    def mri_from_head_mm(self) -> Floats:
+        return self.mri_from_fixed @ self.registration.matrix @ np.linalg.inv(self.head_from_moving)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.registration.evidence
+
+    @property
+    def objections(self) -> list[str]:
+        return self.registration.objections
+
+    def error_bound95_mm(self, target_mm: Floats) -> float:
+        return self.registration.error_bound95_mm(move(np.linalg.inv(self.mri_from_fixed), target_mm))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coregistration:
+    """Positions are millimetres of MRI coordinates, which are FreeSurfer's surface RAS."""
+
+    digitisation: Digitisation
+    head: MriHead
+    fit: DigitisedFit | OpticalFit
+    request: Request
+    doubts: tuple[str, ...] = ()
+    """Reasons against it that lie in the inputs."""
+
+    @property
+    def mri_from_head_mm(self) -> Floats:
+        """(4, 4), from the recording's head frame."""
+        return self.fit.mri_from_head_mm
+
+    @property
+    def trans(self) -> "mne.Transform":
+        """The same for MNE, in metres."""
+        with require_extra("meg", "MNE's transform"):
+            from canthus.io.fif import as_trans
+
+        return as_trans(self.mri_from_head_mm)
+
+    @cached_property
+    def objections(self) -> list[str]:
+        """The reasons that hold whatever the user's tolerance."""
+        return [*self.doubts, *self.fit.objections]
+
+    @cached_property
+    def reasons(self) -> list[str]:
+        """Why it is not trusted, in plain words. Empty when it is."""
+        tolerance_mm = self.request.tolerance_mm
+        return self.objections or beyond_tolerance(self.target_bounds95_mm, self.mid_head_bound95_mm, tolerance_mm)
+
+    @property
+    def trusted(self) -> bool:
+        return not self.reasons
+
+    @property
+    def targets(self) -> dict[str, Floats]:
+        return dict(self.request.targets)
+
+    @cached_property
+    def target_bounds95_mm(self) -> dict[str, float]:
+        return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
+
+    @property
+    def mid_head_bound95_mm(self) -> float:
+        return self.error_bound95_mm(move(self.mri_from_head_mm, MID_BRAIN_MM))
+
+    def error_bound95_mm(self, target_mm: ArrayLike) -> float:
+        """How far out a point may be, 95 % of the time, if the co-registration is trusted."""
+        return self.fit.error_bound95_mm(np.asarray(target_mm, float))
+
+    @property
+    def fiducials_mm(self) -> Floats:
+        """(3, 3): the MRI's left ear point, nasion and right ear point. If it has none, where the recording's fall."""
+        if self.head.fiducials_mm is None:
+            return move(self.mri_from_head_mm, self.digitisation.fiducials_mm)
+        return self.head.fiducials_mm
+
+    @property
+    def fiducial_distances_mm(self) -> dict[str, float]:
+        """Between the recording's and the MRI's. Empty if the MRI has none."""
+        if self.head.fiducials_mm is None:
+            return {}
+        distances_mm = lengths(move(self.mri_from_head_mm, self.digitisation.fiducials_mm) - self.head.fiducials_mm)
+        return dict(zip(FIDUCIALS, distances_mm.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        verdict = "trusted" if self.trusted else "NOT TRUSTED"
+        return "\n".join(
+            [f"Co-registration of {self.digitisation.name} to {self.head.scan.name}: {verdict}", *self.reasons]
+        )

@@ -1,0 +1,117 @@
+"""Fit sparse digitised points to a scalp, point to plane, along with what keeps them off it.
+
+The unknowns are the pose and, each under a Gaussian prior: the digitiser's scale, the MRI's skin level, and the
+thickness of hair or a cap, as a constant and a few smooth bumps above the hairline.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import dots, from_twist, lengths, motion_rows, move
+from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.geometry.sampling import farthest_points
+from canthus.io.digitisations.digitisation import Digitisation
+from canthus.registration.icp import TWIST, WEIGHTS
+from canthus.registration.meg.head import MriHead
+
+# Set on generated validation heads.
+_LEAST_NOISES_MM = (*np.geomspace(8, 0.7, 10), *[0.7] * 10)
+_KERNEL_WIDTH_IN_NOISES = 4.0
+_SCALE_SPREAD = 0.008
+_SKIN_LEVEL_SPREAD_MM = 0.8
+_HAIR_MM, _HAIR_SPREAD_MM = 1.0, 1.0
+_SENSORS_MM, _SENSORS_SPREAD_MM = 4.0, 3.0
+_BUMPS, _BUMP_WIDTH_MM, _BUMP_SPREAD_MM = 14, 45.0, 0.5
+_FIDUCIAL_SPREADS_MM = np.array([11.0, 3.0, 11.0])  # laboratories differ on the ear points far more than on the nasion
+_COIL_SPREAD_MM = 14.0
+_FIDUCIAL_FREEDOM = 3.0  # of their Student's t, whose tails let the scalp overrule another convention
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScalpPose:
+    mri_from_head_mm: Floats
+    covariance: Floats
+    """(6, 6), of a twist in MRI coordinates."""
+    heights_mm: Floats
+    """Of the points above the skin, as they lie."""
+    residuals_mm: Floats
+    """What the model leaves of those."""
+    noise_mm: float
+    scale: float
+    """The factor on the points that fits best."""
+    unlikeliness: float
+    """The root-mean-square of the differences that were estimated, each in units of its prior's spread."""
+    cost: float
+    """Minus the logarithm of the posterior, to compare fits of the same points."""
+
+
+def _covered_share(points_mm: Floats) -> Floats:
+    """From 0 on the face to 1 under hair, in the head frame."""
+    hairline_mm = np.interp(points_mm[:, 1], [0, 50, 75], [0, 20, 55])
+    return np.clip((points_mm[:, 2] - hairline_mm) / 20 + (points_mm[:, 1] < 0), 0, 1)
+
+
+def _standoffs(digitisation: Digitisation, points_mm: Floats) -> tuple[Floats, Floats]:
+    """The points' expected heights above the skin (N,), and how those vary with each weight (N, K)."""
+    covered = np.ones(len(points_mm)) if digitisation.needs_sensors else _covered_share(points_mm)
+    mean_mm, spread_mm = (
+        (_SENSORS_MM, _SENSORS_SPREAD_MM) if digitisation.needs_sensors else (_HAIR_MM, _HAIR_SPREAD_MM)
+    )
+    centres_mm = points_mm[farthest_points(points_mm, min(_BUMPS, len(points_mm)))]
+    bumps = np.exp(-0.5 * (lengths(points_mm[:, None] - centres_mm) / _BUMP_WIDTH_MM) ** 2)
+    by_cover = np.column_stack([np.full(len(covered), spread_mm), _BUMP_SPREAD_MM * bumps]) * covered[:, None]
+    return mean_mm * covered, np.column_stack([np.full(len(covered), _SKIN_LEVEL_SPREAD_MM), by_cover])
+
+
+def _fiducial_terms(
+    digitisation: Digitisation, head: MriHead, mri_from_head_mm: Floats
+) -> tuple[Floats, Floats, float]:
+    """Their information, pull and cost."""
+    if head.fiducials_mm is None:
+        return 1e-6 * np.eye(6), np.zeros(6), 0.0
+    moved_mm = move(mri_from_head_mm, digitisation.fiducials_mm)
+    spreads_mm = np.full(3, _COIL_SPREAD_MM) if digitisation.fiducials_are_coils else _FIDUCIAL_SPREADS_MM
+    misses_mm = head.fiducials_mm - moved_mm
+    tails = _FIDUCIAL_FREEDOM + dots(misses_mm, misses_mm) / spreads_mm**2
+    precisions = np.minimum((_FIDUCIAL_FREEDOM + 3) / tails, 1).repeat(3) / spreads_mm.repeat(3) ** 2
+    rows = motion_rows(moved_mm.repeat(3, axis=0), np.tile(np.eye(3), (3, 1)))[:, TWIST]
+    cost = (_FIDUCIAL_FREEDOM + 3) / 2 * float(np.log(tails).sum())
+    return rows.T * precisions @ rows, precisions * misses_mm.ravel() @ rows, cost
+
+
+def fit_scalp(digitisation: Digitisation, points_mm: Floats, head: MriHead, mri_from_head_mm: Floats) -> ScalpPose:
+    """Refine the pose, using these of the digitisation's points."""
+    expected_mm, by_standoffs = _standoffs(digitisation, points_mm)
+    weights = np.zeros(1 + by_standoffs.shape[1])
+    for least_noise_mm in _LEAST_NOISES_MM:
+        moved_mm = move(mri_from_head_mm, points_mm)
+        heights_mm, normals = head.under(moved_mm)
+        by_weights = np.column_stack([-_SCALE_SPREAD * dots(moved_mm - head.centre_mm, normals), by_standoffs])
+        residuals_mm = heights_mm - expected_mm - by_weights @ weights
+        noise_mm = max(robust_spread(residuals_mm, np.ones(len(points_mm))), least_noise_mm)
+        precisions = geman_mcclure(residuals_mm, _KERNEL_WIDTH_IN_NOISES * noise_mm) / noise_mm**2
+
+        rows = np.column_stack([-motion_rows(moved_mm, normals)[:, TWIST], by_weights])
+        information, pull = rows.T * precisions @ rows, precisions * residuals_mm @ rows
+        of_fiducials, fiducials_pull, fiducials_cost = _fiducial_terms(digitisation, head, mri_from_head_mm)
+        information[TWIST, TWIST] += of_fiducials
+        information[WEIGHTS, WEIGHTS] += np.eye(len(weights))
+        covariance = np.linalg.inv(information)
+        change = covariance @ (pull + np.concatenate([fiducials_pull, -weights]))
+        mri_from_head_mm, weights = from_twist(change[TWIST]) @ mri_from_head_mm, weights + change[WEIGHTS]
+
+    determined = np.sum(1 - np.diag(covariance)[WEIGHTS])
+    misfit_mm2 = np.minimum(residuals_mm**2, (3 * noise_mm) ** 2).mean()
+    return ScalpPose(
+        mri_from_head_mm=mri_from_head_mm,
+        covariance=covariance[TWIST, TWIST],
+        heights_mm=heights_mm,
+        residuals_mm=residuals_mm,
+        noise_mm=noise_mm,
+        scale=float(1 + _SCALE_SPREAD * weights[0]),
+        unlikeliness=float(np.sqrt(weights @ weights / (determined + 1))),
+        cost=float(len(points_mm) * np.log(misfit_mm2 + _LEAST_NOISES_MM[-1] ** 2) + weights @ weights) / 2
+        + fiducials_cost,
+    )

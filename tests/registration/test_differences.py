@@ -1,0 +1,109 @@
+"""Two scans of one person that differ as a camera's view and an image do."""
+
+import json
+
+import numpy as np
+import pytest
+from support import camera_view
+
+import canthus
+from canthus.geometry.mesh import vertex_normals
+from canthus.geometry.rigid import lengths, move, normalised
+from canthus.landmarks import MID_HEAD_MM
+from canthus.synthetic import pairs
+from canthus.synthetic.people import Head, draw_person
+from canthus.synthetic.surface import sample_skin
+
+
+@pytest.fixture(scope="module")
+def image(mesh):
+    return canthus.locate(mesh)
+
+
+@pytest.fixture(scope="module")
+def view(head):
+    return canthus.locate(camera_view(head, np.random.default_rng(3)))
+
+
+def error_mm(result):
+    return lengths(move(result.matrix, MID_HEAD_MM) - MID_HEAD_MM)
+
+
+@pytest.mark.parametrize("offset_mm", [-1, 1])
+def test_the_skins_level_is_measured_and_does_not_move_the_head(head, view, rng, offset_mm):
+    thickened = head.vertices + offset_mm * vertex_normals(head.vertices, head.model.triangles)
+    result = canthus.register(view, sample_skin(Head(head.model, thickened, head.size), rng, 1.5).points)
+    assert result.trusted
+    assert result.evidence.skin_offset_mm == pytest.approx(offset_mm, abs=0.35)
+    assert error_mm(result) < 0.5
+
+
+def test_a_scale_is_measured_and_the_result_stays_rigid(view, mesh):
+    result = canthus.register(view, canthus.Scan(MID_HEAD_MM + 1.015 * (mesh.points - MID_HEAD_MM), mesh.triangles))
+    assert result.evidence.scale == pytest.approx(1.015, abs=0.004)
+    assert np.linalg.det(result.matrix) == pytest.approx(1)
+    assert error_mm(result) < min(0.6, result.mid_head_bound95_mm)
+
+
+def test_the_bound_holds_over_mixed_differences(heads):
+    inside = []
+    for seed in range(10):
+        rng = np.random.default_rng([40, seed])
+        person, families = draw_person(heads, rng), pairs.draw_families(rng) - {"voxelised", "damaged view"}
+        view, image = pairs.camera_view(person, rng, families), pairs.head_image(person, rng, families)
+        result = canthus.register(view.scan, image.scan, "mm")
+        if result.trusted:
+            inside.append(view.error_mm(result.matrix, image) < result.error_bound95_mm(image.target))
+    assert len(inside) >= 7
+    assert sum(inside) >= len(inside) - 1
+
+
+@pytest.mark.parametrize("noise_mm", [0.3, 1.0, 2.0])
+def test_noise_hides_neither_a_mirror_image_nor_a_stranger(heads, head, image, rng, noise_mm):
+    assert not canthus.register(camera_view(head, rng, noise_mm=noise_mm) * [-1, 1, 1], image, "mm").trusted
+    assert not canthus.register(camera_view(draw_person(heads, rng), rng, noise_mm=noise_mm), image, "mm").trusted
+
+
+def test_a_bare_scalp_tightens_the_bound_and_a_cap_does_not_pull(head, image, rng):
+    skin = sample_skin(head, rng, 1.6).points
+    bare, face = (canthus.register(skin, image, exclude=regions) for regions in ([], ["scalp"]))
+    assert bare.evidence.scalp_mm2 > 10_000 > face.evidence.scalp_mm2
+    assert bare.mid_head_bound95_mm < face.mid_head_bound95_mm
+    capped = canthus.register(skin + 4 * normalised(skin - MID_HEAD_MM) * (skin[:, 1:2] > 75), image)
+    assert (capped.trusted, capped.evidence.scalp_mm2) == (True, 0)
+    assert error_mm(capped) < 0.6
+
+
+def test_included_regions_alone_are_compared(view, image):
+    whole, upper = (canthus.register(view, image, include=regions) for regions in ([], ["forehead", "bridge"]))
+    assert upper.evidence.overlap_mm2 < 0.5 * whole.evidence.overlap_mm2
+    assert upper.mid_head_bound95_mm > whole.mid_head_bound95_mm
+    assert error_mm(upper) < upper.mid_head_bound95_mm
+
+
+def test_the_tolerance_is_judged_at_each_target(view, image):
+    targets = {"near": [0, 30, 0], "far": [0, 0, -250]}
+    bounds_mm = canthus.register(view, image, targets=targets).target_bounds95_mm
+    assert canthus.register(view, image, targets=targets, tolerance_mm=bounds_mm["far"] + 0.01).trusted
+    (reason,) = canthus.register(view, image, targets=targets, tolerance_mm=bounds_mm["near"] + 0.01).reasons
+    assert "at far" in reason
+    assert "middle of the head" in canthus.register(view, image, tolerance_mm=0.1).reasons[0]
+    with pytest.raises(canthus.UsageError, match="positive"):
+        canthus.register(view, image, tolerance_mm=float("nan"))
+
+
+def test_targets_from_a_file_reach_every_report(run, save, view, mesh, tmp_path):
+    scans = save("frames/view.ply", view.scan), save("head.ply", mesh)
+    (tmp_path / "plan.csv").write_text("name,x,y,z\n<tumour>,10,40,-80\n")
+    targets = "--target", "plan.csv", "--target", "0,0,0"
+    status, out, _ = run(
+        "register", *scans, *targets, "--tolerance", 0.1, "-o", "a.json", "-o", "a.html", "-o", "a.tfm"
+    )
+    assert (status, "bound at <tumour>" in out, (tmp_path / "a.tfm").exists()) == (4, True, False)
+    assert [target["name"] for target in json.loads((tmp_path / "a.json").read_text())["targets"]] == [
+        "<tumour>",
+        "(0, 0, 0)",
+    ]
+    assert "bound at &lt;tumour&gt;" in (tmp_path / "a.html").read_text()
+    assert run("track", "frames", scans[1], *targets, "-o", "poses.csv").status == 0
+    assert "bound95_mm at <tumour>" in (tmp_path / "poses.csv").read_text()
