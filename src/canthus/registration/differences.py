@@ -218,7 +218,8 @@ def _places_without_own_noise(points_mm: Floats) -> Floats:
 
 def possible_differences(probes: Probes, moving: Side, fixed: Side) -> Differences:
     expression = _expression_fields(probes)
-    places_mm = _places_without_own_noise(probes.points_mm)
+    is_scale_guessed = moving.scale_is_estimate or fixed.scale_is_estimate  # it is then too large to take loosely
+    places_mm = probes.points_mm if is_scale_guessed else _places_without_own_noise(probes.points_mm)
     fields = space_fields(probes, places_mm) | _scanner_fields(probes, places_mm)
     lifts = _skin_lifts(probes, probes.face) if probes.face else {}
     families, start = {}, expression.shape[2]
