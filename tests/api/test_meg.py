@@ -96,6 +96,8 @@ def test_the_wrong_fif_is_named(run, head_file, tmp_path):
     )
     (tmp_path / "a.fif").write_text("3\n1 0.1 0.2 0.3\n")
     assert "not a FIF file" in run("coreg", "a.fif", head_file).err
+    (tmp_path / "a.obj").write_text("v 0 0 0\n")
+    assert "give the scan's fiducials" in run("coreg", "a.obj", head_file).err
     assert "holds no head surface" in run("locate", "a_raw.fif").err
 
 

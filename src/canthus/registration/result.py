@@ -12,13 +12,14 @@ from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.bound import Uncertainty, followed_covariance_mm2, radius95_mm
 from canthus.registration.evidence import Evidence
 from canthus.registration.icp import Alignment
+from canthus.registration.judged import Judged
 from canthus.registration.request import Request
 from canthus.registration.side import Side
-from canthus.registration.verdict import beyond_tolerance, objections
+from canthus.registration.verdict import objections
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Registration:
+class Registration(Judged):
     moving: Side
     fixed: Side
     request: Request
@@ -44,27 +45,7 @@ class Registration:
 
     @cached_property
     def objections(self) -> list[str]:
-        """The reasons that hold whatever the user's tolerance."""
         return [*self.doubts, *objections(self.evidence, self.mid_head_bound95_mm)]
-
-    @cached_property
-    def reasons(self) -> list[str]:
-        """Why the registration is not trusted, in plain words. Empty when it is."""
-        tolerance_mm = self.request.tolerance_mm
-        return self.objections or beyond_tolerance(self.target_bounds95_mm, self.mid_head_bound95_mm, tolerance_mm)
-
-    @property
-    def trusted(self) -> bool:
-        return not self.reasons
-
-    @property
-    def targets(self) -> dict[str, Floats]:
-        """The user's, in the fixed scan's own coordinates."""
-        return dict(self.request.targets)
-
-    @cached_property
-    def target_bounds95_mm(self) -> dict[str, float]:
-        return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
 
     @cached_property
     def mid_head_bound95_mm(self) -> float:

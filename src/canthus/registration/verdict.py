@@ -1,6 +1,6 @@
 """Whether a registration can be trusted and, in plain words, why not. The limits come from generated pairs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from canthus.registration.evidence import Evidence
 
@@ -51,13 +51,3 @@ def _identity_objections(log_odds: float | None) -> Iterator[str]:
         yield "The two faces differ as different people do: this may be another person, or a face that has changed."
     else:
         yield "The scans show too little fine shape to tell this person from a look-alike."
-
-
-def beyond_tolerance(bounds_mm: Mapping[str, float], mid_head_mm: float, tolerance_mm: float | None) -> list[str]:
-    """The user's own limit, at their targets, or at the middle of the head if they gave none."""
-    bounds_mm = bounds_mm or {"the middle of the head": mid_head_mm}
-    return [
-        f"The error at {name} may be {bound_mm:.2f} mm, over the tolerance of {tolerance_mm:g} mm."
-        for name, bound_mm in bounds_mm.items()
-        if tolerance_mm is not None and not bound_mm <= tolerance_mm
-    ]

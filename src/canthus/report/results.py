@@ -16,6 +16,7 @@ from canthus.io.transforms.transform import Transform
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
 from canthus.registration.evidence import Evidence
+from canthus.registration.judged import Judged
 from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
@@ -82,7 +83,7 @@ def finite(figure: float | None) -> float | None:
     return figure if figure is not None and math.isfinite(figure) else None
 
 
-def _bound_fields(result: Registration | Coregistration) -> dict[str, Any]:
+def _bound_fields(result: Judged) -> dict[str, Any]:
     bounds_mm = result.target_bounds95_mm
     return {
         "mid_head_bound95_mm": finite(result.mid_head_bound95_mm),
@@ -94,7 +95,7 @@ def _bound_fields(result: Registration | Coregistration) -> dict[str, Any]:
     }
 
 
-def _bound_figures(result: Registration | Coregistration) -> list[tuple[str, str]]:
+def _bound_figures(result: Judged) -> list[tuple[str, str]]:
     """A bound means nothing unless the fit itself is sound."""
     if result.objections:
         return []

@@ -15,6 +15,7 @@ from canthus.io.digitisations.digitisation import FIDUCIALS, Digitisation, fiduc
 from canthus.io.digitisations.polhemus import read_pos
 from canthus.io.failures import reading
 from canthus.io.fif import CARDINALS, MM_PER_M, check_is_fif
+from canthus.io.formats import FORMATS
 
 
 def _read_fif(path: Path) -> Any:
@@ -40,9 +41,11 @@ _READERS: dict[str, Callable[[Path], Any]] = {
 
 def read_digitisation(path: Path) -> Digitisation:
     with reading(path, "a digitisation"), mne.use_log_level("error"):
-        if path.suffix.lower() == ".pos":
+        if (suffix := path.suffix.lower()) == ".pos":
             return read_pos(path)
-        return digitisation_of(_READERS.get(path.suffix.lower(), mne.io.read_raw)(path), str(path))
+        if suffix in FORMATS and suffix not in _READERS:
+            raise ValueError("it is a scan; for an optical scan of the head, give the scan's fiducials too")
+        return digitisation_of(_READERS.get(suffix, mne.io.read_raw)(path), str(path))
 
 
 def digitisation_of(holder: Any, name: str) -> Digitisation:

@@ -11,11 +11,11 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move
 from canthus.io.digitisations.digitisation import FIDUCIALS, Digitisation
 from canthus.registration.evidence import Evidence
+from canthus.registration.judged import Judged
 from canthus.registration.meg.digitised import MID_BRAIN_MM, DigitisedFit
 from canthus.registration.meg.head import MriHead
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
-from canthus.registration.verdict import beyond_tolerance
 from canthus.system.extras import require_extra
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class OpticalFit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Coregistration:
+class Coregistration(Judged):
     """Positions are millimetres of MRI coordinates, which are FreeSurfer's surface RAS."""
 
     digitisation: Digitisation
@@ -72,34 +72,14 @@ class Coregistration:
 
     @cached_property
     def objections(self) -> list[str]:
-        """The reasons that hold whatever the user's tolerance."""
         return [*self.doubts, *self.fit.objections]
-
-    @cached_property
-    def reasons(self) -> list[str]:
-        """Why it is not trusted, in plain words. Empty when it is."""
-        tolerance_mm = self.request.tolerance_mm
-        return self.objections or beyond_tolerance(self.target_bounds95_mm, self.mid_head_bound95_mm, tolerance_mm)
-
-    @property
-    def trusted(self) -> bool:
-        return not self.reasons
-
-    @property
-    def targets(self) -> dict[str, Floats]:
-        return dict(self.request.targets)
-
-    @cached_property
-    def target_bounds95_mm(self) -> dict[str, float]:
-        return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
 
     @property
     def mid_head_bound95_mm(self) -> float:
         return self.error_bound95_mm(move(self.mri_from_head_mm, MID_BRAIN_MM))
 
-    def error_bound95_mm(self, target_mm: ArrayLike) -> float:
-        """How far out a point may be, 95 % of the time, if the co-registration is trusted."""
-        return self.fit.error_bound95_mm(np.asarray(target_mm, float))
+    def error_bound95_mm(self, target: ArrayLike) -> float:
+        return self.fit.error_bound95_mm(np.asarray(target, float))
 
     @property
     def fiducials_mm(self) -> Floats:
