@@ -13,6 +13,7 @@ from tables import print_table
 
 import canthus
 from canthus.datasets.protocol import LOSSES, face_with_loss
+from canthus.detection.prepare import FEWEST_POINTS
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.synthetic.facekit import read_head_model
 from canthus.synthetic.people import draw_sitter
@@ -46,7 +47,8 @@ def landmark_case(heads, model, rng):
 
 
 def faceless_case(heads, model, rng):
-    return attempt(canthus.locate, faceless_scan(head_model(heads), rng, 2.0).points, model=model) is not None
+    points = faceless_scan(head_model(heads), rng, 2.0).points
+    return len(points) >= FEWEST_POINTS and attempt(canthus.locate, points, model=model) is not None
 
 
 def main():

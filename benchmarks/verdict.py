@@ -2,7 +2,7 @@
 
 python benchmarks/verdict.py HEADS [--share S] [--model DIR] [--jobs N]
 
-It takes about an hour of one core. `--share 0.1` runs a tenth of it.
+It takes about 70 minutes of one core. `--share 0.1` runs a tenth of it.
 """
 
 import argparse
@@ -29,7 +29,8 @@ from canthus.system.threads import one_thread
 MIXED = "mixed"
 # The held-out family counts twice, since it is the one that could surprise.
 CONDITIONS = ["none", *FAMILIES, HELD_OUT_FAMILY, HELD_OUT_FAMILY, *[MIXED] * 9]
-GROUPS, GROUP_SIZE = 104, 10  # each person is registered to themself, and to the others of their group
+PEOPLE = 40 * len(CONDITIONS)
+GROUPS, GROUP_SIZE = 104, 10
 POPULATION, LOOKALIKES, MIRRORED = 4000, 400, 100
 
 head_model, bundle = cache(read_head_model), cache(canthus.load_bundle)
@@ -55,21 +56,29 @@ def registered(moving, fixed):
     return register_sides(moving, fixed, Request()) if moving and fixed else None
 
 
-def group_case(heads, model, index):
-    """The outcome for each person, and the verdict for each pair of strangers."""
-    outcomes, sides = [], []
-    for number in range(index * GROUP_SIZE, (index + 1) * GROUP_SIZE):
-        rng, condition = Stream.TEST.rng(4, number), CONDITIONS[number % len(CONDITIONS)]
-        person = draw_person(head_model(heads), rng)
-        families = draw_families(rng) if condition == MIXED else {condition}
-        view, image = camera_view(person, rng, families), head_image(person, rng, families)
+def draw_captures(heads, rng, number):
+    """The condition, its families, a view and an image of one person."""
+    person, condition = draw_person(head_model(heads), rng), CONDITIONS[number % len(CONDITIONS)]
+    families = draw_families(rng) if condition == MIXED else {condition}
+    return condition, families, camera_view(person, rng, families), head_image(person, rng, families)
+
+
+def person_case(heads, model, number):
+    condition, families, view, image = draw_captures(heads, Stream.TEST.rng(8, number), number)
+    if not (result := registered(side_of("moving", view.scan, model), side_of("fixed", image.scan, model))):
+        return Outcome(condition, families)
+    error_mm = view.error_mm(result.matrix, image)
+    return Outcome(condition, families, error_mm, result.error_bound95_mm(image.target), result.trusted)
+
+
+def strangers_case(heads, model, group):
+    """The verdict on each pair of people in a group."""
+    sides = []
+    for number in range(group * GROUP_SIZE, (group + 1) * GROUP_SIZE):
+        *_, view, image = draw_captures(heads, Stream.TEST.rng(4, number), number)
         sides.append((side_of("moving", view.scan, model), side_of("fixed", image.scan, model)))
-        measured = ()
-        if result := registered(*sides[-1]):
-            measured = view.error_mm(result.matrix, image), result.error_bound95_mm(image.target), result.trusted
-        outcomes.append(Outcome(condition, families, *measured))
     results = (registered(first[0], second[1]) for first, second in combinations(sides, 2))
-    return outcomes, [result.trusted for result in results if result]
+    return [result.trusted for result in results if result]
 
 
 def one_of_population(heads, index):
@@ -129,15 +138,15 @@ def main():
         calls = (delayed(on_one_thread)(case, options.heads, options.model, *arguments) for arguments in cases)
         return Parallel(options.jobs, backend="multiprocessing", verbose=1)(calls)
 
-    groups = run(group_case, [[index] for index in range(GROUPS)])
-    print_coverage([outcome for outcomes, _ in groups for outcome in outcomes])
+    print_coverage(run(person_case, [[number] for number in range(PEOPLE)]))
 
+    groups = run(strangers_case, [[group] for group in range(GROUPS)])
     model = head_model(options.heads)
     compared = compared_vertices(model)
     faces_mm = np.array([one_of_population(options.heads, index).vertices[compared] for index in range(POPULATION)])
     pairs = closest_pairs(model, faces_mm, LOOKALIKES)
     verdicts = {
-        "Strangers at random": [verdict for _, strangers in groups for verdict in strangers],
+        "Strangers at random": [verdict for strangers in groups for verdict in strangers],
         f"Look-alikes, {pairs[0][2]:.2f} to {pairs[-1][2]:.2f} mm apart": run(
             lookalike_case, [pair[:2] for pair in pairs]
         ),

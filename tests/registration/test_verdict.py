@@ -20,6 +20,7 @@ GOOD = {"rms_mm": 0.4, "shape_rms_mm": 0.2, "overlap_mm2": 1e4, "overlap_share":
         ({"same_person_log_odds": -40.0, "mirror_log_odds": 200.0}, "mirrored"),
         ({"same_person_log_odds": -40.0, "mirror_log_odds": 8.0}, "another person"),
         ({"shape_rms_mm": 1.0}, "surfaces differ"),
+        ({"bend_mm": 2.0}, "is bent"),
         ({"skin_offset_mm": -3.0}, "skin's level"),
     ],
 )

@@ -44,6 +44,8 @@ class Evidence:
     """For the mirror image against the scan as it is."""
     skin_offset_mm: float = 0.0
     """How far the fixed scan's skin lies outside the moving scan's, all over."""
+    bend_mm: float = 0.0
+    """The cubic distortion, like an MRI's gradients', that it takes to fit, at 100 mm from the middle of the head."""
     scalp_mm2: float = 0.0
     """The part of the overlap that is scalp."""
 
@@ -88,4 +90,5 @@ def with_differences(evidence: Evidence, differences: Differences, alignment: Al
         evidence,
         scale=1 + (mean_weight_mm("scale") + mean_weight_mm("stretch")) / HEAD_RADIUS_MM,
         skin_offset_mm=mean_weight_mm("offset") if "offset" in differences.families else 0.0,
+        bend_mm=alignment.estimate.spreads_mm.get("gradients", 0.0),
     )

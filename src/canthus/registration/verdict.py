@@ -7,6 +7,7 @@ from canthus.registration.evidence import Evidence
 LEAST_OVERLAP_MM2 = 2500.0
 MOST_SCALE_ERROR = 0.03
 MOST_SKIN_OFFSET_MM = 2.5
+MOST_BEND_MM = 1.5  # generated scanners reach 1.3; more is a sign that a cap or a wrong pose was explained away
 MOST_BOUND_MM = 2.5
 MOST_SHAPE_RMS_MM = 0.7
 MOST_CONFLICT_SHARE = 0.1
@@ -36,6 +37,8 @@ def objections(evidence: Evidence, bound95_mm: float) -> Iterator[str]:
         yield from _identity_objections(same_log_odds)
     if evidence.shape_rms_mm > MOST_SHAPE_RMS_MM:
         yield f"The surfaces differ by {evidence.shape_rms_mm:.1f} mm in a way that no distortion explains."
+    if evidence.bend_mm > MOST_BEND_MM:
+        yield "The scans fit only if one is bent more than scanners bend them. Exclude any cap, drape or swelling."
     if evidence.conflict_share > MOST_CONFLICT_SHARE:
         yield f"Over {evidence.conflict_share:.0%} of the overlap, one scan has skin where the other shows free space."
     if evidence.landmark_excess is not None and evidence.landmark_excess > MOST_LANDMARK_EXCESS:
