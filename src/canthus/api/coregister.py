@@ -60,11 +60,10 @@ def coregister(
 
     bundle = as_bundle(model)
     request = Request(targets=as_targets(targets, Frame(1.0, "RAS")), tolerance_mm=tolerance_mm)
-    if scan_fiducials is not None:
-        return _of_optical_scan(
-            as_scan(recording), scan_fiducials, mri_head(head, frame, head_fiducials, bundle), request, bundle
-        )
-    return _of_points(_as_digitisation(recording), mri_head(head, frame, head_fiducials, bundle), request)
+    mri = mri_head(head, frame, head_fiducials, bundle)
+    if scan_fiducials is None:
+        return _of_points(_as_digitisation(recording), mri, request)
+    return _of_optical_scan(as_scan(recording), scan_fiducials, mri, request, bundle)
 
 
 def _as_digitisation(recording: Any) -> Digitisation:

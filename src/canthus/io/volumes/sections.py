@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from canthus.frames import lps_flip
 from canthus.geometry.arrays import Floats, Mask
+from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import move
 from canthus.io.volumes.volume import Volume
 from canthus.scan import Section
@@ -12,10 +13,13 @@ from canthus.scan import Section
 _PIXELS, _PIXEL_MM = 300, 1.0
 # In LPS, the directions to the picture's right and down, as radiologists show them.
 _VIEWS = {"axial": ([1, 0, 0], [0, 1, 0]), "coronal": ([1, 0, 0], [0, 0, -1]), "sagittal": ([0, 1, 0], [0, 0, -1])}
+_NO_CUTS, _CUT_MARGIN_MM = np.zeros((0, 4)), 4.0
 
 
-def sections_through(volume: Volume, centre_mm: Floats, is_inside: Mask | None) -> tuple[Section, ...]:
-    """`is_inside` is on the volume's grid. Beyond the volume, a section is black."""
+def sections_through(
+    volume: Volume, centre_mm: Floats, is_inside: Mask | None = None, cuts: Floats = _NO_CUTS
+) -> tuple[Section, ...]:
+    """`is_inside` is on the volume's grid. `cuts` are the planes that end the head, where it has no skin."""
     index_from_world, world_from_lps = np.linalg.inv(volume.world_from_index), lps_flip(volume.space)[:3, :3]
     down_mm, right_mm = (np.indices((_PIXELS, _PIXELS)) - _PIXELS / 2) * _PIXEL_MM
     darkest, brightest = np.quantile(volume.values[::4, ::4, ::4], [0.02, 0.995])
@@ -29,5 +33,6 @@ def sections_through(volume: Volume, centre_mm: Floats, is_inside: Mask | None) 
         if is_inside is not None:
             inside = ndimage.map_coordinates(is_inside.view(np.uint8), indices, np.float32, order=1, cval=np.nan)
             outline = (inside >= 0.5) & ndimage.binary_dilation(inside < 0.5)
+            outline[outline] = ~beyond(cuts, centre_mm + offsets_mm[outline], _CUT_MARGIN_MM)
         sections.append(Section(name, grey.astype(np.uint8), outline))
     return tuple(sections)

@@ -70,7 +70,7 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
         field_of_view=planes,
         kind="image",
         skin_level=levels.skin if fine.values is shown.values else None,
-        sections=sections_through(shown, np.median(vertices[used], axis=0), field > 0),
+        sections=sections_through(shown, np.median(vertices[used], axis=0), field > 0, planes[is_cut]),
     )
 
 
@@ -99,7 +99,7 @@ def _with_levels(volume: Volume, path: Path, skin_level: float | None) -> tuple[
 
 def _no_head(path: Path, volume: Volume, cause: str) -> NoHeadError:
     error = NoHeadError(f"{path}: no face found: {cause}")
-    error.sections = sections_through(volume, move(volume.world_from_index, np.divide(volume.values.shape, 2)), None)
+    error.sections = sections_through(volume, move(volume.world_from_index, np.divide(volume.values.shape, 2)))
     return error
 
 
