@@ -57,8 +57,8 @@ def test_an_expression_does_not_pull(head, image, rng, gesture):
 def test_a_covering_does_not_pull(head, image, rng, covering):
     covered = covering(sample_skin(head, rng, 1.4, 130), head, rng)
     result = canthus.register(move(POSE, camera_view(head, rng, surface=covered)), image)
-    assert result.trusted or result.reasons[0].startswith("The overlap does not hold")  # a drape leaves little
     assert error_mm(result) < 0.6
+    assert result.trusted or covering is coverings.drape  # part of a tight drape passes for skin, and is then refused
 
 
 def test_an_image_that_ends_at_the_nose(head, rng):
