@@ -9,8 +9,9 @@ from canthus.api.locate import locate
 from canthus.api.sources import Marks, Source, as_marks, as_scan
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
-from canthus.detection.prepare import prepare
+from canthus.detection.prepare import Prepared, prepare
 from canthus.errors import InputError, NoFaceError, UsageError
+from canthus.frames import lps_flip
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import move
@@ -20,7 +21,6 @@ from canthus.scan import Scan
 from canthus.system.extras import require_extra
 
 _MOST_FRAME_GAP_MM = 1.5  # the median between the skins of one image, before and after FreeSurfer resampled it
-_FLIP_LPS_RAS = np.diag([-1.0, -1, 1, 1])
 
 
 def _own_frame(scan: Scan) -> Floats:
@@ -32,17 +32,17 @@ def _own_frame(scan: Scan) -> Floats:
     return scan.freesurfer_from_scan
 
 
-def _surface(scan: Scan, mri_from_scan: Floats) -> Cloud:
+def _surface(prepared: Prepared, mri_from_scan: Floats) -> Cloud:
     mm_per_unit = float(np.cbrt(abs(np.linalg.det(mri_from_scan))))
-    return Cloud(prepare(scan).surface_in(mri_from_scan, mm_per_unit))
+    return Cloud(prepared.surface_in(mri_from_scan, mm_per_unit))
 
 
 def _borrowed_frame(scan: Scan, conformed: Scan) -> Floats:
     """The two files must be in one scanner's coordinates, and their skins show whether they are."""
     if scan.space is None or scan.mm_per_unit != conformed.mm_per_unit:
         raise UsageError(f"{scan.name}: only a volume can take its frame from {conformed.name}, which must be T1.mgz")
-    mri_from_scan = _own_frame(conformed) @ (np.eye(4) if scan.space == conformed.space else _FLIP_LPS_RAS)
-    gaps_mm = _surface(conformed, _own_frame(conformed)).nearest(move(mri_from_scan, scan.points[::50]))[0]
+    mri_from_scan = _own_frame(conformed) @ lps_flip(conformed.space) @ lps_flip(scan.space)
+    gaps_mm = _surface(prepare(conformed), _own_frame(conformed)).nearest(move(mri_from_scan, scan.points[::50]))[0]
     if np.median(gaps_mm) > _MOST_FRAME_GAP_MM:
         raise InputError(
             f"{scan.name}: lies {np.median(gaps_mm):.0f} mm from {conformed.name}, so FreeSurfer was run on "
@@ -97,4 +97,5 @@ def mri_head(head: Source | Face, frame: Source | None, fiducials: Marks | None,
     fiducials_mm = move(mri_from_scan, located_fiducials(face)) if face else None
     if fiducials is not None:
         fiducials_mm = _fiducials_mm(fiducials, scan, mri_from_scan)
-    return MriHead(scan, mri_from_scan, _surface(scan, mri_from_scan), fiducials_mm, face)
+    prepared = face.prepared if face else prepare(scan)
+    return MriHead(scan, prepared, mri_from_scan, _surface(prepared, mri_from_scan), fiducials_mm, face)

@@ -12,7 +12,7 @@ from canthus.geometry.sampling import area_vectors, sample_triangles
 from canthus.geometry.visibility import ALL_ROUND, Views, views_of
 from canthus.scan import Scan
 
-# Set by trial on generated heads.
+# Chosen from the geometry, and checked on generated heads and one real MRI.
 _LEAST_BURIED_SHARE = 0.25  # of the area; an ordinary head hides a tenth, in its ears, nostrils and mouth
 _LEAST_AREA_PER_SQUARED_RADIUS = 9.0  # a sphere has 12.6, and a mesh with less has no room for much inside it
 _LEAST_PIECE_SHARE = 0.1  # of the largest piece

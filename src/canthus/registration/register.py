@@ -31,8 +31,8 @@ def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
     start = anchors.best_pose()
     probes = make_probes(moving, fixed, start)
     if request.include or request.exclude:
-        anchors = _loosen_unused(anchors, probes, _are_used(probes, moving, fixed, start, request))
-        probes = _keep_to_regions(probes, moving, fixed, start, request)
+        is_used = _are_used(probes, moving, fixed, start, request)
+        anchors, probes = _loosen_unused(anchors, probes, is_used), _keep_to(probes, is_used)
 
     differences = possible_differences(probes, moving, fixed)
     expression_change = fixed.face.expression - moving.face.expression if moving.face and fixed.face else None
@@ -47,7 +47,7 @@ def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
         evidence = replace(evidence, mirror_log_odds=mirror.log_odds, mirror_shape_rms_mm=mirror.shape_rms_mm)
 
     if scalps := with_scalps(probes, moving, fixed):
-        all_probes = _keep_to_regions(scalps.probes, moving, fixed, start, request)
+        all_probes = _keep_to(scalps.probes, _are_used(scalps.probes, moving, fixed, start, request))
         all_differences = possible_differences(all_probes, moving, fixed)
         expression = alignment.estimate.weights[: differences.expressions]
         estimate = first_estimate(all_differences, alignment.fixed_from_moving, expression)
@@ -76,8 +76,8 @@ def _are_used(probes: Probes, moving: Side, fixed: Side, fixed_from_moving: Floa
     return places.are_used(request.include, request.exclude)
 
 
-def _keep_to_regions(probes: Probes, moving: Side, fixed: Side, fixed_from_moving: Floats, request: Request) -> Probes:
-    return replace(probes, skin=np.where(_are_used(probes, moving, fixed, fixed_from_moving, request), probes.skin, 0))
+def _keep_to(probes: Probes, is_used: Mask) -> Probes:
+    return replace(probes, skin=np.where(is_used, probes.skin, 0))
 
 
 def _loosen_unused(anchors: Anchors, probes: Probes, is_used: Mask) -> Anchors:

@@ -18,8 +18,8 @@ from canthus.registration.probes import OFF_FACE, Probes, with_anatomy
 from canthus.registration.regions import NAMED
 from canthus.registration.side import Side
 
-# Set on generated validation pairs, bald and with hair and caps.
-_FIXED_VOXEL_MM = 2.0
+# Chosen by reasoning, and checked on generated validation pairs, bald and with hair and caps.
+_VOXEL_MM = 2.0
 PROBE_SPACING_MM = 6.6  # twice the face's: the scalp is smooth, and four times its area would outweigh the face
 PROBE_AREA_MM2 = PROBE_SPACING_MM**2 / 1.4
 _HEAD_RADIUS_MM = 200.0
@@ -44,7 +44,7 @@ def _is_scalp(upright_mm: Floats, size: float) -> Mask:
     return NAMED["scalp"](np.abs(x), y, z) & (lengths(upright_mm - MID_HEAD_MM) < _HEAD_RADIUS_MM)
 
 
-def _scalp_points_mm(side: Side, voxel_mm: float) -> Floats | None:
+def _scalp_points_mm(side: Side) -> Floats | None:
     """In the side's local frame. None if it shows too little, or shows hair."""
     if side.witness is None or side.prepared is None:
         return None
@@ -58,14 +58,14 @@ def _scalp_points_mm(side: Side, voxel_mm: float) -> Floats | None:
     if side.scan.kind != "image" and roughness_mm > np.hypot(side.noise_mm, _MOST_ROUGHNESS_MM):
         return None
     points_mm = side.prepared.surface_in(side.local_from_scan, side.mm_per_unit)
-    return voxel_means(points_mm[_is_scalp(move(upright_from_local, points_mm), side.witness.size)], voxel_mm)
+    return voxel_means(points_mm[_is_scalp(move(upright_from_local, points_mm), side.witness.size)], _VOXEL_MM)
 
 
 def with_scalps(probes: Probes, moving: Side, fixed: Side) -> Scalps | None:
     """None unless both sides may show a bare scalp."""
-    if probes.face is None or (moving_mm := _scalp_points_mm(moving, _FIXED_VOXEL_MM)) is None:
+    if probes.face is None or (moving_mm := _scalp_points_mm(moving)) is None:
         return None
-    if (fixed_mm := _scalp_points_mm(fixed, _FIXED_VOXEL_MM)) is None or fixed.witness is None:
+    if (fixed_mm := _scalp_points_mm(fixed)) is None or fixed.witness is None:
         return None
     points_mm = voxel_means(moving_mm, PROBE_SPACING_MM)
     dense = Cloud(moving_mm)

@@ -108,7 +108,7 @@ def registration_views(result: Registration) -> list[View]:
 def coregistration_view(result: Coregistration) -> View:
     """The digitised points on the head, coloured by their distance from it."""
     upright_from_mri = _UPRIGHT_FROM_HEAD @ np.linalg.inv(result.mri_from_head_mm)
-    head = _head_layer(prepare(result.head.scan), upright_from_mri @ result.head.mri_from_scan, "head", SKIN)
+    head = _head_layer(result.head.prepared, upright_from_mri @ result.head.mri_from_scan, "head", SKIN)
     points_mm = result.digitisation.scalp_points_mm
     distances_mm = np.abs(result.head.heights_mm(move(result.mri_from_head_mm, points_mm)))
     digitised = Layer("digitised", move(_UPRIGHT_FROM_HEAD, points_mm), None, MOVING, distances_mm, is_sparse=True)

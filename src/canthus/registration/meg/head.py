@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from canthus.detection.face import Face
+from canthus.detection.prepare import Prepared
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, lengths
@@ -18,6 +19,7 @@ _CENTRE_DEPTH_MM = 90.0
 @dataclass(frozen=True, eq=False)
 class MriHead:
     scan: Scan
+    prepared: Prepared
     mri_from_scan: Floats
     surface: Cloud
     """In MRI coordinates, as all else here."""
