@@ -9,7 +9,9 @@ from support import camera_view, draw_adult, five_error, positions
 import canthus
 from canthus.datasets.protocol import face_with_loss
 from canthus.detection.bundle.loading import FILES, SHIPPED_BUNDLE
+from canthus.detection.finder.scouts import choose_scouts
 from canthus.geometry.rigid import invert, lengths, move, random_pose
+from canthus.geometry.sampling import grid_cells, voxel_means
 from canthus.landmarks import FIVE, NAMES
 from canthus.synthetic import coverings, props
 from canthus.synthetic.people import with_expression, with_swelling
@@ -36,11 +38,11 @@ def test_the_shipped_bundle_is_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED_BUNDLE.iterdir()) < 15e6
 
 
-def test_the_same_input_gives_the_same_answer_on_one_core_or_two(mesh, monkeypatch):
+def test_the_same_input_gives_the_same_answer_on_one_core_or_two(mesh, cloud, monkeypatch):
     answers = []
     for threads in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        answers.append(positions(canthus.locate(mesh)))
+        answers.append(np.append(positions(canthus.locate(mesh)), canthus.register(cloud, mesh).matrix))
     assert_array_equal(*answers)
 
 
@@ -206,3 +208,12 @@ def test_a_newer_bundle_asks_for_an_upgrade(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format_version": 3}')
     with pytest.raises(canthus.BundleError, match=r"format 3 .* upgrade"):
         canthus.load_bundle(tmp_path)
+
+
+def test_a_guessed_unit_searches_a_bounded_part_of_a_large_scene_and_finds_its_face(head, rng):
+    walls = props.box(rng, np.array([2400.0, 2000, 2200]), 6)
+    scene = np.vstack([camera_view(head, rng), walls])
+    scouts = choose_scouts(voxel_means(scene, 4), np.bincount(grid_cells(scene, 4)), 46, most=100)
+    assert len(scouts) == 100
+    assert np.count_nonzero(lengths(scouts) < 130) >= 12
+    assert five_error(canthus.locate(scene / 1000), head.five / 1000) < 0.002

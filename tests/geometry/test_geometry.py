@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 import trimesh
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 from canthus import UsageError
-from canthus.geometry.cloud import Cloud, principal_frame
+from canthus.geometry.cloud import Cloud, is_near_any, principal_frame
 from canthus.geometry.modes import principal_modes
 from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import invert, move, procrustes, random_pose
-from canthus.geometry.sampling import sample_triangles, unhidden, voxel_means
+from canthus.geometry.sampling import grid_cells, in_ball, sample_triangles, unhidden, voxel_means
 from canthus.landmarks import upright_from_five
 
 
@@ -110,3 +110,22 @@ def test_the_nearest_point_of_a_mesh_is_the_one_that_trimesh_finds(rng):
     feet = nearest_on_mesh(vertices, triangles, points, probe_spacing=3).of(vertices)
     expected = trimesh.proximity.closest_point_naive(trimesh.Trimesh(vertices, ball.faces), points)[1]
     assert_allclose(np.linalg.norm(feet - points, axis=1), expected, atol=0.05)
+
+
+@pytest.mark.parametrize("size", [0.01, 0.5, 1e-9])
+def test_grid_cells_are_numbered_in_order_whether_the_grid_is_full_or_empty(rng, size):
+    points = rng.normal(size=(3000, 3))
+    cells = np.floor(points / size).clip(-(2**20), 2**20 - 1)
+    assert_array_equal(grid_cells(points, size), np.unique(cells[:, ::-1], axis=0, return_inverse=True)[1].ravel())
+
+
+@pytest.mark.parametrize("count", [0, 5, 200])
+def test_the_points_near_any_of_some_places(rng, count):
+    points, places = rng.normal(size=(2000, 3)), rng.normal(size=(count, 3))
+    expected = (np.linalg.norm(points[:, None] - places, axis=2) < 0.4).any(axis=1)
+    assert_array_equal(is_near_any(points, places, 0.4), expected)
+
+
+def test_a_ball_holds_no_point_without_a_return():
+    points = np.array([[1, 0, 0], [np.nan, 0, 0], [1e200, 0, 0], [np.inf, 0, 0], [3, 0, 0]])
+    assert_array_equal(in_ball(points, [0.5, 0, 0], 2), points[:1])

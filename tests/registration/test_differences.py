@@ -78,10 +78,10 @@ def test_a_bare_scalp_tightens_the_bound_and_a_cap_does_not_pull(head, image, rn
     assert bare.evidence.scalp_mm2 > 10_000 > face.evidence.scalp_mm2
     assert bare.mid_head_bound95_mm < face.mid_head_bound95_mm
     cap = normalised(skin - MID_HEAD_MM) * (skin[:, 1:2] > 75)
-    thin, thick = (canthus.register(skin + thickness_mm * cap, image) for thickness_mm in (4, 8))
-    assert (thin.trusted, thick.trusted, thick.evidence.scalp_mm2) == (True, True, 0)
-    assert error_mm(thin) < 0.6
-    assert error_mm(thick) < thick.mid_head_bound95_mm
+    *thin, thick = capped = [canthus.register(skin + thickness_mm * cap, image) for thickness_mm in (2, 3, 4, 8)]
+    assert thick.evidence.scalp_mm2 == 0
+    assert np.mean([error_mm(result) for result in thin]) < 0.5
+    assert all(result.trusted and error_mm(result) < result.mid_head_bound95_mm for result in capped)
 
 
 def test_included_regions_alone_are_compared(view, image):

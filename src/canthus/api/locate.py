@@ -9,7 +9,8 @@ from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import Method, locate_by_distance, locate_in, with_paper_landmarks
 from canthus.errors import UsageError
-from canthus.system.threads import one_thread, second_core
+from canthus.system.cores import second_core
+from canthus.system.threads import one_thread
 from canthus.units import Units, stated_mm_per_unit
 
 

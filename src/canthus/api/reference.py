@@ -16,13 +16,15 @@ from canthus.errors import NoFaceError, UsageError
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, scale_of
+from canthus.geometry.sampling import in_ball
 from canthus.registration.follow import Follower
 from canthus.registration.register import register_sides
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
-from canthus.system.threads import one_thread, second_core
+from canthus.system.cores import second_core
+from canthus.system.threads import one_thread
 from canthus.units import Units, named_unit, stated_mm_per_unit
 
 _NEARBY_MM = 200.0  # of where the face last was
@@ -113,11 +115,11 @@ class Reference:
 
     def _side_near(self, scan: Scan, place: _Place) -> Side | None:
         """Quicker than searching the room, and a bystander is not in the way."""
-        with np.errstate(invalid="ignore", over="ignore"):  # points with no return fail the comparison
-            is_near = lengths(scan.points - place.centre) < _NEARBY_MM / place.mm_per_unit
-        if scan.triangles is None and np.count_nonzero(is_near) >= FEWEST_POINTS:
+        points = in_ball(scan.points, place.centre, _NEARBY_MM / place.mm_per_unit)
+        central = in_ball(points, place.centre, _MOST_OFF_CENTRE_MM / place.mm_per_unit)
+        if scan.triangles is None and len(central) >= FEWEST_POINTS:
             with suppress(NoFaceError):
-                near = replace(scan, points=scan.points[is_near], colours=None, assumed_depth_step_mm=None)
+                near = replace(scan, points=points, colours=None, assumed_depth_step_mm=None)
                 side = SideRequest("moving", near, place.mm_per_unit).side(self._bundle)
                 if lengths(move(side.local_from_scan, place.centre)) < _MOST_OFF_CENTRE_MM:
                     return replace(side, scan=scan)

@@ -1,7 +1,6 @@
 """`canthus.register`"""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from canthus.api.sides import SideRequest, as_scan_or_face, states_its_unit
 from canthus.api.sources import Marks, Model, Source, Targets, as_bundle, as_marks, as_targets
@@ -14,7 +13,8 @@ from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.scan import Scan
-from canthus.system.threads import one_thread, second_core
+from canthus.system.cores import second_core, side_by_side
+from canthus.system.threads import one_thread
 from canthus.units import Units
 
 
@@ -62,7 +62,7 @@ def register(
     moving, fixed = as_scan_or_face(moving), as_scan_or_face(fixed)
     moving_marks, fixed_marks = _marks_of_each(moving_landmarks, fixed_landmarks)
     moving_default, fixed_default = units_of_each(units, moving, fixed)
-    requests = (
+    moving_request, fixed_request = (
         SideRequest(
             "moving",
             moving,
@@ -87,8 +87,8 @@ def register(
         side.precompute(is_moving=given.role == "moving")
         return side
 
-    with one_thread(), second_core(), ThreadPoolExecutor(2) as pool:
-        moving_side, fixed_side = pool.map(side_of, requests)
+    with one_thread(), second_core():
+        moving_side, fixed_side = side_by_side(lambda: side_of(moving_request), lambda: side_of(fixed_request))
         named_targets = as_targets(targets, fixed_side.frame)
         request = Request(include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm)
         return register_sides(moving_side, fixed_side, request)

@@ -1,6 +1,6 @@
 """From a cloud in millimetres to the faces in it: find, ask the experts, fuse, fit, and verify."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
+from canthus.detection.finder.candidates import THOROUGH, Thoroughness
 from canthus.detection.finder.consensus import NEGLIGIBLE_SUPPORT, Candidate
-from canthus.detection.fitting.fit import Fit, fit_face
+from canthus.detection.fitting.fit import Fit, fit_face, fit_five, fit_roughly
 from canthus.detection.fitting.skin import SkinCloud, skin_cloud
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import invert, lengths
+from canthus.geometry.sampling import in_ball
 from canthus.landmarks import upright_from_five
 
 OBSERVED_WITHIN_MM = 3.0
@@ -30,14 +32,17 @@ _PROVING_AREA_MM2 = 12_000.0  # most of a face; with a close fit, that proves on
 
 
 class Effort(NamedTuple):
-    """How much work a candidate gets."""
+    """How much work a face gets."""
 
     fits_finely: bool
     asks_clean_expert: bool
+    finding: Thoroughness
+    starts_from_experts: bool = True
+    """False starts the fit from the mean face in the finder's pose, to measure what their landmarks add."""
 
 
-FULL = Effort(fits_finely=True, asks_clean_expert=True)
-ROUGH = Effort(fits_finely=False, asks_clean_expert=False)
+FULL = Effort(fits_finely=True, asks_clean_expert=True, finding=THOROUGH)
+ROUGH = Effort(fits_finely=False, asks_clean_expert=False, finding=Thoroughness(enough_support=65.0))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,7 +81,10 @@ class Detection:
 
 def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, effort: Effort = FULL) -> Detection | None:
     """Take a candidate pose through the experts and the fit."""
-    points_mm = points_mm[lengths(points_mm - invert(candidate.upright_from_cloud)[:3, 3]) < _NEIGHBOURHOOD_MM]
+    points_mm = in_ball(points_mm, invert(candidate.upright_from_cloud)[:3, 3], _NEIGHBOURHOOD_MM)
+    if not effort.starts_from_experts:
+        found = examine_where_told(points_mm, candidate.upright_from_cloud, 1.0, bundle)
+        return found and replace(found, support=candidate.support)
     if (
         experts := run_experts(points_mm, candidate.upright_from_cloud, bundle, ask_clean=effort.asks_clean_expert)
     ) is None:
@@ -85,7 +93,7 @@ def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, effort: Eff
         experts = _second_look(points_mm, experts, bundle) or experts
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)
     cloud, visibility = skin_cloud(points_mm, experts), experts.predictions.visibility
-    fit = fit_face(bundle.face_model, cloud, five_mm, visibility, is_fine=effort.fits_finely)
+    fit = (fit_face if effort.fits_finely else fit_roughly)(bundle.face_model, cloud, five_mm, visibility)
     return _detection(effort, candidate.support, experts, five_mm, cloud, fit)
 
 
@@ -93,8 +101,8 @@ def _second_look(points_mm: Floats, first: ExpertPass, bundle: Bundle) -> Expert
     """The finder may pose half a face 15 mm out, and the experts partly follow it. A coarse fit does better."""
     predictions = first.predictions
     cloud = skin_cloud(points_mm, first)
-    fit = fit_face(bundle.face_model, cloud, predictions.occlusion_mm, predictions.visibility, is_fine=False)
-    upright_from_cloud = upright_from_five(fit.landmarks_mm[:5]) @ first.upright_from_cloud
+    five_mm = fit_five(bundle.face_model, cloud, predictions.occlusion_mm, predictions.visibility)
+    upright_from_cloud = upright_from_five(five_mm) @ first.upright_from_cloud
     return run_experts(points_mm, upright_from_cloud, bundle, may_straighten=False)
 
 

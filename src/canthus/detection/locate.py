@@ -41,6 +41,11 @@ def locate_roughly(scan: Scan, units: Units, bundle: Bundle) -> Face:
     return _locate(scan, units, bundle, None, ROUGH)
 
 
+def locate_without_experts_landmarks(scan: Scan, units: Units, bundle: Bundle) -> Face:
+    """For the study: the clearest face, fitted from the finder's pose alone."""
+    return _locate(scan, units, bundle, None, FULL._replace(starts_from_experts=False))
+
+
 def rough_faces(scan: Scan, prepared: Prepared, mm_per_unit: float, bundle: Bundle) -> list[Face]:
     """Every face at this scale, as `locate_roughly` gives one. There may be none."""
     found = at_scale(prepared, mm_per_unit, bundle, ROUGH)

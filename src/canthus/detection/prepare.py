@@ -1,6 +1,7 @@
 """Reduce any scan to a clean cloud in a frame of its own, so that pose, origin and junk cannot change the answer."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _LARGEST_COORDINATE = 1e15  # beyond this, a value is a scanner's marker for "no
 _STRAY_FACTOR = 4.0
 _MESH_SPACING_MM = 1.2
 _MOST_MESH_SAMPLES = 1_000_000
+_SPARSE_SPACING_MM, _MOST_SPARSE_POINTS = 2.0, 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,30 +39,43 @@ class Prepared:
         target_from_mm = target_from_scan @ invert(self.principal_from_scan) @ scaling(1 / mm_per_unit)
         return move(target_from_mm, self.surface_mm(mm_per_unit))
 
+    def sparse_surface_mm(self, mm_per_unit: float) -> Floats:
+        """As `surface_mm`, with only as many points as the finder needs to tell whether there is a face."""
+        if self.triangles is None:
+            return self.points[:: len(self.points) // _MOST_SPARSE_POINTS + 1] * mm_per_unit
+        return self._samples_mm(self.triangles, mm_per_unit, _SPARSE_SPACING_MM, _MOST_SPARSE_POINTS)
+
     def surface_mm(self, mm_per_unit: float) -> Floats:
         """The cloud, or the mesh sampled by area, in the principal frame and in millimetres."""
-        points = self.points * mm_per_unit
         if self.triangles is None:
-            return points
-        areas = lengths(area_vectors(points, self.triangles))
-        count = int(np.clip(areas.sum() / _MESH_SPACING_MM**2, FEWEST_POINTS, _MOST_MESH_SAMPLES))
-        return sample_triangles(points, self.triangles, areas, count, np.random.default_rng(0))[0]
+            return self.points * mm_per_unit
+        return self._samples_mm(self.triangles, mm_per_unit, _MESH_SPACING_MM, _MOST_MESH_SAMPLES)
+
+    def _samples_mm(self, triangles: Indices, mm_per_unit: float, spacing_mm: float, most: int) -> Floats:
+        count = int(np.clip(self._areas.sum() * (mm_per_unit / spacing_mm) ** 2, FEWEST_POINTS, most))
+        return sample_triangles(self.points * mm_per_unit, triangles, self._areas, count, np.random.default_rng(0))[0]
+
+    @cached_property
+    def _areas(self) -> Floats:
+        return np.zeros(0) if self.triangles is None else lengths(area_vectors(self.points, self.triangles))
 
 
 def _distinct_bulk(points: Floats) -> tuple[Floats, Indices]:
     """The points that are finite, distinct and not far astray, and each input's place among them or -1."""
-    usable = np.flatnonzero((np.abs(points) < _LARGEST_COORDINATE).all(axis=1))
+    usable = np.flatnonzero(np.logical_and.reduce([np.abs(column) < _LARGEST_COORDINATE for column in points.T]))
     # Equal points project equally, and sorting one column is many times faster than sorting rows.
-    x, y, z = points[usable].T
-    _, first, twin = np.unique(x + np.pi * y + np.exp(3) * z, return_index=True, return_inverse=True)
-    distinct = points[usable[first]]
+    x, y, z = points.take(usable, axis=0).T
+    projections, twin = np.unique(x + np.pi * y + np.exp(3) * z, return_inverse=True)
+    one_of_each = np.empty(len(projections), int)
+    one_of_each[twin] = usable
+    distinct = points.take(one_of_each, axis=0)
     is_bulk = np.ones(len(distinct), bool)
     if len(distinct):
         distances = lengths(distinct - np.median(distinct[:: len(distinct) // 2000 + 1], axis=0))
         is_bulk = distances <= _STRAY_FACTOR * np.quantile(distances, 0.98)
     places = np.full(len(points), -1)
     places[usable] = np.where(is_bulk, np.cumsum(is_bulk) - 1, -1)[twin]
-    return distinct[is_bulk], places
+    return distinct.compress(is_bulk, axis=0), places
 
 
 def prepare(scan: Scan) -> Prepared:

@@ -6,7 +6,7 @@ import numpy as np
 
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection, Effort, detect
-from canthus.detection.finder.candidates import find_candidates
+from canthus.detection.finder.candidates import Thoroughness, find_candidates
 from canthus.detection.finder.shells import without_shells
 from canthus.detection.outer_skin import without_inner_wall
 from canthus.detection.prepare import Prepared
@@ -20,6 +20,9 @@ _UNSCALED_RADII_MM = np.geomspace(55, 750, 11)
 _UNSCALED_LEAST_SUPPORT = 40.0  # many scales are many chances of a false face
 _SECOND_LOOK_SUPPORT = 35.0  # as is a second look
 SURE_SUPPORT = 60.0  # which nothing but a face reaches, at any scale
+# At a wrong scale, a small object is as large as a hall, and would take as long to search.
+_MOST_SCOUTS_OF_A_GUESS, _MOST_SHELL_VOXELS_OF_A_GUESS = 800, 25_000
+_ONE_OF_MANY_SCALES = Thoroughness(doubtful_support=0.0, most_scouts=220)
 
 
 class Found(NamedTuple):
@@ -30,11 +33,14 @@ class Found(NamedTuple):
     is_estimate: bool
 
 
-def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort) -> Found:
+def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort, *, is_guess: bool = False) -> Found:
+    finding = effort.finding._replace(most_scouts=_MOST_SCOUTS_OF_A_GUESS) if is_guess else effort.finding
+    most_shell_voxels = _MOST_SHELL_VOXELS_OF_A_GUESS if is_guess else np.inf
+
     def faces_on(prepared: Prepared) -> list[Detection]:
         points_mm = prepared.surface_mm(mm_per_unit)
-        faces = detect(points_mm, find_candidates(points_mm, bundle), bundle, effort)
-        if faces or (bare_mm := without_shells(points_mm)) is None:
+        faces = detect(points_mm, find_candidates(points_mm, bundle, finding), bundle, effort)
+        if faces or (bare_mm := without_shells(points_mm, most_shell_voxels)) is None:
             return faces
         strong = [found for found in find_candidates(bare_mm, bundle) if found.support > _SECOND_LOOK_SUPPORT]
         return detect(points_mm, strong, bundle, effort)
@@ -50,7 +56,7 @@ def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
     least_mm, most_mm = _SCENE_RADII_MM if scan.triangles is None else _MESH_RADII_MM
     for mm_per_unit in MM_PER_UNIT.values():
         if least_mm < scan.radius * mm_per_unit < most_mm:
-            found = at_scale(scan, mm_per_unit, bundle, effort)
+            found = at_scale(scan, mm_per_unit, bundle, effort, is_guess=True)
             if found.faces and is_life_size(found.faces[0].fit.size, found.faces[0].fit.landmarks_mm[:5]):
                 return found
     return at_any_scale(scan, bundle, effort)
@@ -69,7 +75,8 @@ def best_scale(scan: Prepared, bundle: Bundle) -> float | None:
 
 def support_at(scan: Prepared, mm_per_unit: float, bundle: Bundle) -> float:
     """The finder's support for the best candidate at this scale."""
-    return max((candidate.support for candidate in find_candidates(scan.surface_mm(mm_per_unit), bundle)), default=0.0)
+    candidates = find_candidates(scan.sparse_surface_mm(mm_per_unit), bundle, _ONE_OF_MANY_SCALES)
+    return max((candidate.support for candidate in candidates), default=0.0)
 
 
 def at_any_scale(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:

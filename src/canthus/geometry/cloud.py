@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from canthus.geometry.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import cross, dots, lengths, normalised
-from canthus.system.threads import search_workers
+from canthus.geometry.rigid import dots, lengths, normalised
+from canthus.system.cores import in_halves
 
+_FEWEST_SHARED_QUERIES = 700  # with fewer, handing half to the second core costs more than it saves
+_MOST_PLACES_WITHOUT_TREE = 40
 _CONTACT_NEIGHBOURS = 3
 _CONTACT_REACH = 8.0  # in units of the cloud's spacing
 _SPACING_NEIGHBOURS = 8
@@ -35,30 +38,44 @@ class Contact(NamedTuple):
 
 
 def _flattest_directions(scatter: Floats) -> Floats:
-    """Each (3, 3) matrix's least eigenvector, by powers of its adjugate: several times faster than `eigh`."""
-    adjugate = cross(scatter[:, [1, 2, 0]], scatter[:, [2, 0, 1]])
-    adjugate /= np.maximum(np.einsum("nii->n", adjugate), 1e-30)[:, None, None]
+    """(N, 3): the least eigenvectors of (3, 3, N) matrices, by powers of their adjugates: far faster than `eigh`."""
+    after, before = scatter[[1, 2, 0]], scatter[[2, 0, 1]]
+    adjugate = after[:, [1, 2, 0]] * before[:, [2, 0, 1]] - after[:, [2, 0, 1]] * before[:, [1, 2, 0]]
+    adjugate /= np.maximum(np.einsum("iin->n", adjugate), 1e-30)
     for _ in range(3):
-        adjugate = adjugate @ adjugate
-    return normalised(adjugate[np.arange(len(adjugate)), np.einsum("nii->ni", adjugate).argmax(axis=1)])
+        adjugate = np.einsum("ijn,jkn->ikn", adjugate, adjugate)
+    return normalised(adjugate[np.einsum("iin->ni", adjugate).argmax(axis=1), :, np.arange(adjugate.shape[2])])
 
 
 class Cloud:
     def __init__(self, points: Floats) -> None:
         self.points = points
-        self.tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+        self.tree = KDTree(points, leafsize=16, balanced_tree=False)
+
+    def within(self, points: Floats, count: int, reach: float) -> tuple[Floats, Indices]:
+        """The (N, count) distances and indices of the nearest. Beyond `reach`: infinity, and one past the last."""
+
+        def search(rows: slice) -> tuple[Floats, Indices]:
+            distances, indices = self.tree.query(points[rows], np.arange(count) + 1, distance_upper_bound=reach)
+            return np.asarray(distances), np.asarray(indices)
+
+        if len(points) < _FEWEST_SHARED_QUERIES:
+            return search(slice(None))
+        distances, indices = zip(*in_halves(search, len(points)), strict=True)
+        return np.concatenate(distances), np.concatenate(indices)
 
     def neighbours(self, points: Floats, count: int) -> tuple[Floats, Indices]:
         """The (N, count) distances and indices of the nearest points, or of all if there are fewer."""
-        distances, indices = self.tree.query(
-            points, np.arange(min(count, len(self.points))) + 1, workers=search_workers(len(points))
-        )
-        return np.asarray(distances), np.asarray(indices)
+        return self.within(points, min(count, len(self.points)), np.inf)
 
     def nearest(self, points: Floats, reach: float = np.inf) -> tuple[Floats, Indices]:
-        """The (N,) distance to, and index of, the nearest point. Beyond `reach`: infinity, and one past the last."""
-        distances, indices = self.tree.query(points, distance_upper_bound=reach, workers=search_workers(len(points)))
-        return np.asarray(distances), np.asarray(indices)
+        """As `within`, for the nearest point alone: both are (N,)."""
+        distances, indices = self.within(points, 1, reach)
+        return distances[:, 0], indices[:, 0]
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.ascontiguousarray(self.points.T)
 
     @cached_property
     def spacing(self) -> float:
@@ -68,11 +85,12 @@ class Cloud:
 
     def _planes(self, points: Floats) -> tuple[Floats, Floats]:
         """The variance about, and the normal of, the plane through each point's nearest few."""
-        near = self.points.take(self.neighbours(points, _PLANE_NEIGHBOURS)[1], axis=0)
-        near -= np.einsum("nkd->nd", near)[:, None] / near.shape[1]
-        scatter = near.swapaxes(1, 2) @ near / near.shape[1]
+        # With the N points along the last axis, NumPy's inner loops are long.
+        near = self._columns.take(self.neighbours(points, _PLANE_NEIGHBOURS)[1].T, axis=1)
+        near -= near.mean(axis=1, keepdims=True)
+        scatter = np.einsum("ikn,jkn->ijn", near, near) / near.shape[1]
         normals = _flattest_directions(scatter)
-        return np.abs(np.einsum("ni,nij,nj->n", normals, scatter, normals)), normals
+        return np.abs(np.einsum("ni,ijn,nj->n", normals, scatter, normals)), normals
 
     def normals_at(self, points: Floats) -> Floats:
         """Unit normals, of arbitrary sign."""
@@ -84,13 +102,8 @@ class Cloud:
 
     def contact(self, points: Floats) -> Contact:
         # Unbounded, the search is slowest for the very points that touch nothing.
-        distances, indices = self.tree.query(
-            points,
-            _CONTACT_NEIGHBOURS,
-            distance_upper_bound=_CONTACT_REACH * self.spacing,
-            workers=search_workers(len(points)),
-        )
-        in_reach = np.isfinite(np.asarray(distances)[:, -1])
+        distances, indices = self.within(points, _CONTACT_NEIGHBOURS, _CONTACT_REACH * self.spacing)
+        in_reach = np.isfinite(distances[:, -1])
         indices = np.where(in_reach[:, None], indices, 0)
         near = self.points.take(indices.T, axis=0)
         centres = near.mean(axis=0)
@@ -98,13 +111,27 @@ class Cloud:
         return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing, in_reach)
 
 
+def is_near_any(points: Floats, places: Floats, reach: float) -> Mask:
+    """Which points lie within reach of one of the places."""
+    lowest, highest = places.min(axis=0, initial=np.inf) - reach, places.max(axis=0, initial=-np.inf) + reach
+    is_near = np.ones(len(points), bool)
+    for column, low, high in zip(points.T, lowest, highest, strict=True):
+        is_near &= (column > low) & (column < high)
+    if len(places) > _MOST_PLACES_WITHOUT_TREE:
+        is_near[is_near] = np.isfinite(Cloud(places).nearest(points[is_near], reach)[0])
+    else:
+        is_near[is_near] = cdist(places, points[is_near], "sqeuclidean").min(axis=0, initial=np.inf) < reach**2
+    return is_near
+
+
 def principal_frame(points: Floats) -> Floats:
     """A (4, 4) move onto the points' own centre and axes, which is the same wherever the points lay."""
-    centre = points.mean(axis=0)
-    centred = points - centre
-    axes = np.linalg.eigh(centred.T @ centred)[1].T[1:]
-    along = centred @ axes.T
-    axes *= np.copysign(1, (along * along * along).sum(axis=0))[:, None]
+    centred = np.array(points.T, order="C")
+    centre = centred.mean(axis=1)
+    centred -= centre[:, None]
+    axes = np.linalg.eigh(centred @ centred.T)[1].T[1:]
+    along = axes @ centred
+    axes *= np.copysign(1, dots(along * along, along))[:, None]
     frame = np.eye(4)
     frame[:3, :3] = [*axes, np.cross(*axes)]
     frame[:3, 3] = -frame[:3, :3] @ centre

@@ -9,10 +9,15 @@ from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.geometry.sampling import area_vectors
 
 
+def triangles_at_vertices(triangles: Indices, vertex_count: int) -> csc_array:
+    """(V, T): 1 where the vertex is a corner of the triangle."""
+    count = len(triangles)
+    return csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (vertex_count, count))
+
+
 def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
     """Area-weighted unit normals; zero at a vertex that no triangle uses."""
-    count = len(triangles)
-    corners = csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (len(vertices), count))
+    corners = triangles_at_vertices(triangles, len(vertices))
     return normalised(corners @ area_vectors(vertices, triangles).astype(float)).astype(vertices.dtype)
 
 
@@ -29,8 +34,8 @@ def vertex_curvatures(vertices: Floats, triangles: Indices) -> Floats:
     """
     start, end = triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()
     start, end = np.concatenate([start, end]), np.concatenate([end, start])
-    edges = vertices[end] - vertices[start]
-    drops = np.bincount(start, -dots(edges, vertex_normals(vertices, triangles)[start]), len(vertices))
+    edges = vertices.take(end, axis=0) - vertices.take(start, axis=0)
+    drops = np.bincount(start, -dots(edges, vertex_normals(vertices, triangles).take(start, axis=0)), len(vertices))
     curvatures: Floats = 2 * drops / np.maximum(np.bincount(start, dots(edges, edges), len(vertices)), 1e-12)
     return curvatures
 

@@ -20,30 +20,30 @@ def nearest_on_mesh(vertices: Floats, triangles: Indices, points: Floats, probe_
     search = Cloud(np.vstack([vertices[triangles].mean(axis=1), probes]))
     owners = np.concatenate([np.arange(len(triangles)), probed])
     candidates = triangles[owners[search.neighbours(points, _CANDIDATES)[1]]]
-    weights, distances = _feet_on_triangles(vertices[candidates] - points[:, None, None])
-    best = np.arange(len(points)), distances.argmin(axis=1)
-    return Blend(candidates[best], weights[best])
+    corners = (
+        vertices.T.take(candidates.reshape(-1, 3).T, axis=1) - points.T.repeat(candidates.shape[1], axis=1)[:, None]
+    )
+    weights, squared_distances = _feet_on_triangles(corners)
+    best = np.arange(len(points)), squared_distances.reshape(candidates.shape[:2]).argmin(axis=1)
+    return Blend(candidates[best], weights.reshape(candidates.shape)[best])
 
 
 def _feet_on_triangles(corners: Floats) -> tuple[Floats, Floats]:
-    """For (..., 3, 3) corners: the weights of each triangle's nearest point to the origin, and its distance.
+    """For (3 axes, 3 corners, N): the (N, 3) weights of each triangle's nearest point to the origin, and its square.
 
-    That point is the best of four: the foot on the triangle's plane, if it is inside, and the foot on each edge.
+    That point is the foot on the triangle's plane, if it is inside, and otherwise the nearest foot on an edge.
     """
-    following = np.roll(corners, -1, axis=-2)
+    following, each = corners[:, [1, 2, 0]], np.arange(corners.shape[2])
     edges = following - corners
-    along = np.clip(-dots(corners, edges) / np.maximum(dots(edges, edges), 1e-20), 0, 1)[..., None]
-    on_edges = np.eye(3) * (1 - along) + np.roll(np.eye(3), 1, axis=1) * along
+    along = np.clip(-(corners * edges).sum(axis=0) / np.maximum((edges * edges).sum(axis=0), 1e-20), 0, 1)
+    edge = np.square(corners + along * edges).sum(axis=0).argmin(axis=0)
+    on_edge = np.zeros_like(along)
+    on_edge[edge, each], on_edge[(edge + 1) % 3, each] = 1 - along[edge, each], along[edge, each]
 
-    normals = cross(edges[..., 0, :], edges[..., 1, :])[..., None, :]
-    shares = np.roll(dots(cross(corners, following), normals), -1, axis=-1)
-    is_inside = (shares > 0).all(axis=-1, keepdims=True)
-    on_plane = np.where(is_inside, shares / np.maximum(shares.sum(axis=-1, keepdims=True), 1e-30), on_edges[..., 0, :])
-
-    options = np.concatenate([on_edges, on_plane[..., None, :]], axis=-2)
-    distances = lengths(options @ corners)
-    best = distances.argmin(axis=-1)[..., None, None]
-    return np.take_along_axis(options, best, axis=-2)[..., 0, :], distances.min(axis=-1)
+    normals = cross(edges[:, 0].T, edges[:, 1].T)
+    shares = dots(cross(corners.T, following.T), normals[:, None]).T[[1, 2, 0]]
+    weights = np.where((shares > 0).all(axis=0), shares / np.maximum(shares.sum(axis=0), 1e-30), on_edge)
+    return weights.T, np.square((corners * weights).sum(axis=1)).sum(axis=0)
 
 
 def nearest_on_cloud(cloud: Cloud, points: Floats) -> Floats:

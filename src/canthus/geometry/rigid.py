@@ -87,7 +87,7 @@ def procrustes(source: Floats, target: Floats, weights: Floats | None = None) ->
     weights = np.ones(len(source)) if weights is None else weights
     if np.count_nonzero(weights > 0) < 3:
         raise UsageError("a rigid fit needs at least three points")
-    source_centre, target_centre = (np.average(points, axis=0, weights=weights) for points in (source, target))
+    source_centre, target_centre = (weights @ points / weights.sum() for points in (source, target))
     left, spread, right = np.linalg.svd((target - target_centre).T * weights @ (source - source_centre))
     if not spread[1] > 1e-10 * spread[0]:
         raise UsageError("a rigid fit needs points that do not lie on one line")

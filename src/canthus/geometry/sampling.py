@@ -1,18 +1,32 @@
 """Ways to choose points: on a grid, far apart, by area, and as a camera sees them."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import cross, dots, lengths
 
 _CELLS_PER_AXIS = 2**21  # three of these fill an int64
+_MOST_TABLED_CELLS_PER_POINT = 24  # in an emptier grid, sorting the points is quicker than a table of all cells
 
 
 def grid_cells(points: Floats, size: float) -> Indices:
     """Number the occupied cells of a grid from 0, and give each of the (N, 2 or 3) points its cell's number."""
-    half = _CELLS_PER_AXIS // 2
-    cells = np.clip(np.floor(points / size), -half, half - 1).astype(np.int64) + half
-    return np.unique(cells @ _CELLS_PER_AXIS ** np.arange(points.shape[1]), return_inverse=True)[1]
+    keys, cell_count = np.zeros(len(points), np.int64), 1
+    if not len(points):
+        return keys
+    for column in points.T:
+        steps = np.floor(column / size).clip(-_CELLS_PER_AXIS / 2, _CELLS_PER_AXIS / 2 - 1).astype(np.int64)
+        steps -= steps.min()
+        keys += cell_count * steps
+        cell_count *= int(steps.max()) + 1
+    if cell_count > _MOST_TABLED_CELLS_PER_POINT * len(points):
+        return np.unique(keys, return_inverse=True)[1]
+    is_occupied, numbers = np.zeros(cell_count, bool), np.empty(cell_count, np.int32)
+    is_occupied[keys] = True
+    occupied = np.flatnonzero(is_occupied)
+    numbers[occupied] = np.arange(len(occupied))
+    return numbers.take(keys).astype(np.int64)
 
 
 def group_means(groups: Indices, values: Floats) -> Floats:
@@ -27,14 +41,24 @@ def voxel_means(points: Floats, size: float) -> Floats:
     return group_means(grid_cells(points, size), points)
 
 
+def in_ball(points: Floats, centre: ArrayLike, radius: float) -> Floats:
+    """The (N, 3) points that lie within it. Those that are not finite do not."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        x, y, z = (
+            np.square(column - middle) for column, middle in zip(points.T, np.broadcast_to(centre, 3), strict=True)
+        )
+        return points.compress(x + y + z < radius**2, axis=0)
+
+
 def voxel_representatives(points: Floats, size: float) -> Indices:
     """For each occupied voxel, the index of the point nearest to its mean."""
     cells = grid_cells(points, size)
     # Rounding settles ties, such as a voxel's only two points, in the same way whatever the pose.
-    order = np.argsort(
-        cells + (lengths(points - group_means(cells, points)[cells]) / (2 * size)).round(6), kind="stable"
-    )
-    return order[np.flatnonzero(np.diff(cells[order], prepend=-1))]
+    distances = (lengths(points - group_means(cells, points).take(cells, axis=0)) / (2 * size)).round(6)
+    least = np.full(cells.max(initial=-1) + 1, np.inf)
+    np.minimum.at(least, cells, distances)
+    nearest = np.flatnonzero(distances == least[cells])
+    return nearest[np.unique(cells[nearest], return_index=True)[1]]
 
 
 def farthest_points(points: Floats, count: int) -> Indices:
@@ -61,7 +85,7 @@ def sample_triangles(
     cumulative = np.cumsum(areas, dtype=float)
     chosen = np.searchsorted(cumulative, (np.arange(count) + rng.random()) * (cumulative[-1] / count))
     along, across = np.sqrt(rng.random((count, 1))), rng.random((count, 1))
-    first, second, third = vertices[triangles[chosen].T]
+    first, second, third = vertices.take(triangles.take(chosen, axis=0).T, axis=0)
     return first + along * (second - first + across * (third - second)), chosen
 
 

@@ -22,7 +22,7 @@ from canthus.registration.icp import TWIST, WEIGHTS, Alignment
 from canthus.registration.probes import Probes
 
 # Set so that the bound holds 95 % of the errors in each family of generated validation pairs.
-_POSTERIOR_FACTOR = 1.8  # on the standard deviations; a robust fit with estimated priors is too sure of itself
+_POSTERIOR_FACTOR = 1.68  # on the standard deviations; a robust fit with estimated priors is too sure of itself
 _SCALE_CENTRE_SPREAD_MM = np.array([10.0, 12.0, 35.0])  # about the middle of the head, upright
 _UNSEEN_SHIFT_MM = 0.15  # along each axis
 _UNSEEN_SHARES = {"swelling": 1.0, "bowl": 0.5, "warp": 0.5}  # of the root-mean-square that was seen of each

@@ -52,6 +52,7 @@ PRIORS = {
 _SURE_STRENGTH = 8.0  # of a family that the kind of input makes likely, whatever the pair seems to show
 _UNLIKELY_SHARE = 0.3  # of its spread, for a family that the kind of input makes unlikely
 _OF_SCANNERS = ("scale", "stretch", "gradients", "bowl", "warp", "offset", "blur", "firm skin")
+_OF_SMALL_BUMPS = ("firm skin", "cheeks", "temples", "eyelids")
 _ONE_SCANNER_SHARE = 0.25
 _GUESSED_SCALE, _RULED_OUT = Prior(20.0, 100.0), Prior(0.01, 100.0)
 
@@ -86,6 +87,12 @@ class Differences:
     def at(self, rows: Indices | Mask | slice) -> "Differences":
         return replace(self, fields=self.fields[rows], lifts=self.lifts[rows])
 
+    def without_bumps(self) -> "Differences":
+        """The broad families alone, which have a third of the weights and come first."""
+        families = {name: columns for name, columns in self.families.items() if name not in _OF_SMALL_BUMPS}
+        lifts = max(columns.stop for columns in families.values()) - self.fields.shape[2]
+        return replace(self, lifts=self.lifts[:, :lifts], families=families)
+
     def only(self, weights: Floats, *families: str) -> Floats:
         """The weights, with those of every other family set to 0."""
         kept = np.zeros_like(weights)
@@ -95,14 +102,15 @@ class Differences:
 
     def displacements_mm(self, weights: Floats, normals: Floats) -> Floats:
         on_fields, on_lifts = np.split(weights.astype(np.float32), [self.fields.shape[2]])
-        by_fields = (self.fields.reshape(3 * len(normals), len(on_fields)) @ on_fields).reshape(-1, 3)
+        by_fields = np.einsum("ndf,f->nd", self.fields, on_fields)
         displacements: Floats = by_fields + normals * (self.lifts @ on_lifts)[:, None]
         return displacements
 
-    def jacobian(self, directions: Floats, normals: Floats) -> Floats:
-        """(N, F + L): how far each probe moves along its direction with each weight."""
-        by_fields = (directions.astype(np.float32)[:, None] @ self.fields)[:, 0]
-        return np.hstack([by_fields, self.lifts * dots(directions, normals).astype(np.float32)[:, None]])
+    def fill_jacobian(self, jacobian: Floats, directions: Floats, normals: Floats) -> None:
+        """Write into (N, F + L) how far each probe moves along its direction with each weight."""
+        by_fields, by_lifts = np.split(jacobian, [self.fields.shape[2]], axis=1)
+        np.einsum("nd,ndf->nf", directions.astype(np.float32), self.fields, out=by_fields)
+        np.multiply(self.lifts, dots(directions, normals).astype(np.float32)[:, None], out=by_lifts)
 
 
 def space_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
@@ -123,14 +131,14 @@ def space_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
 def _scanner_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
     """Errors of a surface scanner, which move the skin and no target under it."""
     upright_mm = move(probes.upright_from_moving, points_mm)
+    moving_from_upright = invert(probes.upright_from_moving)[:3, :3].astype(np.float32)
     bumps = _gaussians(upright_mm, _WARP_CENTRES_MM, _WARP_WIDTH_MM)
-    fields = {"warp": (np.eye(3)[None, :, :, None] * bumps[:, None, None, :]).reshape(len(bumps), 3, -1)}
+    fields = {"warp": np.einsum("da,nk->ndak", moving_from_upright, bumps).reshape(len(bumps), 3, -1)}
     if probes.face:
         x, y, _ = upright_mm.T / HEAD_RADIUS_MM
         depths = 1.5 * np.column_stack([x * x + y * y, (x * x - y * y) / 2, x * y])
-        fields["bowl"] = np.array([0, 0, 1])[:, None] * depths[:, None, :]
-    moving_from_upright = invert(probes.upright_from_moving)[:3, :3]
-    return {name: moving_from_upright @ field for name, field in fields.items()}
+        fields["bowl"] = moving_from_upright[:, 2, None] * depths[:, None, :]
+    return fields
 
 
 def _gaussians(points_mm: Floats, centres_mm: Floats, width_mm: float) -> Floats:
@@ -170,7 +178,7 @@ def _swelling_lifts(mean_mm: Floats) -> Floats:
 
 
 class _SkinModel:
-    """The lifts at each vertex of a face model, worked out once."""
+    """The lifts at each vertex of a face model, worked out once. A last row of zeros serves `OFF_FACE`."""
 
     def __init__(self, model: FaceModel) -> None:
         self._model = model
@@ -180,10 +188,10 @@ class _SkinModel:
         mean = self._model.mean.astype(float)
         centres = farthest_points(mean, _BUMPS)
         bumps = _gaussians(mean, mean[centres], _BUMP_WIDTH_MM)
-        lifts = {"firm skin": bumps[:, mean[centres, 1] > -20]}
+        lifts = {"swelling": _swelling_lifts(mean), "firm skin": bumps[:, mean[centres, 1] > -20]}
         for tissue, softness in _softness(mean).items():
             lifts[tissue] = (softness[:, None] * bumps[:, softness[centres] > _LEAST_BUMP_SHARE]).astype(np.float32)
-        return lifts | {"swelling": _swelling_lifts(mean)}
+        return {name: np.pad(lift, ((0, 1), (0, 0))) for name, lift in lifts.items()}
 
 
 _skin_model = lru_cache(maxsize=2)(_SkinModel)
@@ -196,14 +204,13 @@ def _skin_lifts(probes: Probes, face: Face) -> dict[str, Floats]:
         "offset": np.ones((len(on_face), 1)),
         "blur": on_face * np.clip(-_BLUR_VARIANCE_MM2 * curvatures, -_MOST_BLUR_MM, _MOST_BLUR_MM),
     }
-    lifts |= {name: on_face * lift[probes.vertices] for name, lift in _skin_model(face.model).lifts.items()}
     if np.count_nonzero(~on_face) > _SCALP_BUMPS:
         scalp_mm = probes.on_mean_head_mm[~on_face[:, 0]]
         lifts["scalp"] = np.zeros((len(on_face), _SCALP_BUMPS))
         centres_mm = scalp_mm[farthest_points(scalp_mm, _SCALP_BUMPS)]
         lifts["scalp"][~on_face[:, 0]] = _gaussians(scalp_mm, centres_mm, _SCALP_BUMP_WIDTH_MM)
         lifts["cap"] = 1.0 * ~on_face
-    return lifts
+    return lifts | {name: lift.take(probes.vertices, axis=0) for name, lift in _skin_model(face.model).lifts.items()}
 
 
 def _expression_fields(probes: Probes) -> Floats:
@@ -238,7 +245,8 @@ def _places_without_own_noise(points_mm: Floats) -> Floats:
     """The mean of each point's neighbours. Fields taken at the points themselves could flatten the scan's noise."""
     if len(points_mm) <= _PLACE_NEIGHBOURS:
         return points_mm
-    places_mm: Floats = points_mm[Cloud(points_mm).neighbours(points_mm, _PLACE_NEIGHBOURS + 1)[1][:, 1:]].mean(axis=1)
+    neighbours = Cloud(points_mm).neighbours(points_mm, _PLACE_NEIGHBOURS + 1)[1][:, 1:]
+    places_mm: Floats = points_mm.take(neighbours.T, axis=0).mean(axis=0)
     return places_mm
 
 

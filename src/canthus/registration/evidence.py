@@ -39,7 +39,7 @@ class Evidence:
     scale: float = 1.0
     """The factor on the moving scan that fits best."""
     mirror_shape_rms_mm: float | None = None
-    """What the moving scan's mirror image achieves. None when that was not tried, or did not overlap."""
+    """What the moving scan's mirror image achieves. None if a rough fit was plainly worse, or it did not overlap."""
     mirror_log_odds: float | None = None
     """For the mirror image against the scan as it is."""
     skin_offset_mm: float = 0.0
@@ -57,7 +57,9 @@ def evidence_weights(probes: Probes, alignment: Alignment) -> Floats:
 
 
 def shape_rms_mm(probes: Probes, alignment: Alignment) -> float:
-    return shared_rms_mm(probes.points_mm, alignment.normals, alignment.heights_mm, evidence_weights(probes, alignment))
+    return shared_rms_mm(
+        probes.points_mm, alignment.match.normals, alignment.heights_mm, evidence_weights(probes, alignment)
+    )
 
 
 def measure(probes: Probes, alignment: Alignment) -> Evidence:

@@ -7,8 +7,8 @@ import numpy as np
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import dots, move
-from canthus.geometry.sampling import voxel_means
+from canthus.geometry.rigid import lengths, move, scale_of
+from canthus.geometry.sampling import in_ball, voxel_means
 from canthus.registration.anchors import damping_anchors
 from canthus.registration.differences import Differences
 from canthus.registration.evidence import measure
@@ -23,8 +23,8 @@ _MOST_MOTION_MM = 15.0
 _SAME_PLACE_MM = 4.0
 # The second stage meets the face afresh, now that the frame nearly lies on it: (points' stride, reach, steps).
 _STAGES = (
-    (5, _MOST_MOTION_MM, (Step(4.0, 1), Step(2.0, 1), Step(1.0, 1))),
-    (1, _SAME_PLACE_MM, (Step(0.5, 3), Step(0, 1), Step(0, 1))),
+    (6, _MOST_MOTION_MM, (Step(4.0, 1), Step(2.0, 1), Step(1.0, 1))),
+    (1, _SAME_PLACE_MM, (Step(0.5, 4), Step(0, 1))),
 )
 _LEAST_OVERLAP_SHARE = 0.7
 _MOST_SHAPE_GROWTH_MM = 0.12
@@ -50,6 +50,7 @@ class Follower:
         without_expression = np.concatenate([np.zeros(count), weights[count:]])
         self._displacements_mm = differences.displacements_mm(without_expression, probes.normals) @ turn.T
         self._cloud = Cloud(self._known.points_mm)
+        self._reach_mm = float(lengths(self._known.points_mm).max()) + _MOST_MOTION_MM
 
     def follow(self, frame: Scan) -> Registration | None:
         """None unless the frame is trusted, and matches about as much and as well as the one that was found."""
@@ -84,11 +85,9 @@ class Follower:
         return result
 
     def _near_the_face(self, points: Floats, local_from_scan: Floats) -> Floats:
-        with np.errstate(invalid="ignore", over="ignore"):  # points with no return fail the comparison below
-            points_mm = move(local_from_scan, points[:: len(points) // _MOST_FRAME_POINTS + 1])
-            reach_mm = np.sqrt(dots(self._known.points_mm, self._known.points_mm).max()) + _MOST_MOTION_MM
-            points_mm = points_mm[dots(points_mm, points_mm) < reach_mm**2]
-        return voxel_means(points_mm, PROBE_SPACING_MM)
+        centre, reach = np.linalg.inv(local_from_scan)[:3, 3], self._reach_mm / scale_of(local_from_scan)
+        near = in_ball(points[:: len(points) // _MOST_FRAME_POINTS + 1], centre, reach)
+        return voxel_means(move(local_from_scan, near), PROBE_SPACING_MM)
 
     def _near_known_skin(self, points_mm: Floats, pose: Floats, reach_mm: float) -> tuple[Floats, Indices]:
         """The points that are, and the remembered probe nearest to each."""

@@ -12,6 +12,7 @@ pose changes by a twist in the fixed side's frame. Between steps, the priors' sp
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,15 @@ from scipy.linalg import eigh, lapack
 
 from canthus.detection.fitting.priors import SPREAD_PER_WEIGHT
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import dots, from_twist, motion_rows, move, normalised
+from canthus.geometry.rigid import from_twist, motion_rows, move
 from canthus.geometry.robust import geman_mcclure, robust_spread
 from canthus.registration.anchors import Anchors
 from canthus.registration.differences import Differences
+from canthus.registration.matching import LEAST_NOISE_MM, Match, match_probes
 from canthus.registration.probes import Probes
 from canthus.registration.residuals import CONFLICT_MM, shared_rms_mm
 from canthus.registration.side import Side
+from canthus.system.cores import in_halves
 
 TWIST, WEIGHTS = slice(0, 6), slice(6, None)
 """The order of the unknowns."""
@@ -39,17 +42,9 @@ class Step(NamedTuple):
 
 
 # Set by trial on generated validation pairs.
-COARSE_TO_FINE = (
-    Step(3.0, 3),
-    Step(1.8, 3),
-    Step(1.1, 3),
-    Step(0.7, 3),
-    Step(0.45, 3),
-    Step(0.3, 2),
-    Step(0, 1),
-    Step(0, 1),
-)
-_LEAST_NOISE_MM = 0.2  # stands for the error of sampling, on flawless scans
+ROUGH_STEPS = (Step(3.0, 4), Step(1.8, 4), Step(1.1, 4))
+"""While the noise floor is this high, small bumps hardly count, so a registration leaves them out."""
+FINE_STEPS = (Step(0.7, 4), Step(0.4, 3), Step(0, 2), Step(0, 1))
 _NOISE_VARIANCE_FACTOR = 2.0  # neighbouring probes share some of their noise
 _SHAPE_PATCH_MM2 = 100.0  # the shape that no difference explains is shared across about this much skin
 _LEAST_SHAPE_MM = 0.06
@@ -58,8 +53,8 @@ _NOISE_ALLOWANCE, _NOISE_MARGIN_MM = 1.5, 0.1  # the residual may exceed the sca
 _ANCHOR_SLACK = 3.0  # on the landmarks' spreads, since they come from the same surface as the probes
 _STILL_SPREAD = 0.01  # of an expression weight that shows no sign of having changed
 _STILL_SPREAD_PER_MM = 0.1  # added for each millimetre of a step's noise floor
-_LEAST_NORMAL_COSINE = 0.6  # surfaces that meet at a steeper angle are not the same skin
 _SPURIOUS_MARGIN = 1.5  # on the information that noisy normals invent
+_LEAST_SHARED_JACOBIAN = 150_000  # entries; with fewer, handing half to the second core costs more than it saves
 _LEAST_REAL_SHARE = 1e-3  # of the information along any direction; keeps the covariance finite
 
 
@@ -73,12 +68,14 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Alignment:
+    """Of the probes that the last step saw."""
+
     estimate: Estimate
-    normals: Floats
+    match: Match
+    """As the last step began."""
     heights_mm: Floats
-    """(N,): how far the fixed surface lies from each displaced probe, along those normals."""
-    overlap: Floats
-    """(N,): the probability that the probe is skin and lies over the fixed side's skin."""
+    """(N,): how far the fixed surface lies from each displaced probe, along the match's normals."""
+    root_weights: Floats
     noise_mm: float
     variance_mm2: float
     """Of one probe, inflated for what it shares with its neighbours."""
@@ -86,8 +83,10 @@ class Alignment:
     """(N, unknowns): of the heights."""
     prior_information: Floats
     """(unknowns, unknowns): of the landmarks and the priors."""
-    covariance: Floats
-    """(unknowns, unknowns): the posterior's."""
+    information: Floats
+    """The same, with the surface's."""
+    inverse_root: Floats
+    """The inverse of its lower Cholesky factor."""
     log_prior: float
     """The part of the logarithm of the marginal likelihood that does not come from the residuals."""
 
@@ -95,16 +94,15 @@ class Alignment:
     def fixed_from_moving(self) -> Floats:
         return self.estimate.fixed_from_moving
 
+    @property
+    def overlap(self) -> Floats:
+        return self.match.overlap
 
-class _Match(NamedTuple):
-    """How the probes meet the fixed surface, in the fixed side's frame."""
-
-    points: Floats
-    moving_normals: Floats
-    fixed_normals: Floats
-    normals: Floats
-    heights_mm: Floats
-    overlap: Floats
+    @cached_property
+    def covariance(self) -> Floats:
+        """(unknowns, unknowns): the posterior's."""
+        plain = self.inverse_root.T @ self.inverse_root
+        return _without_spurious_information(plain, self.information, self.match, self.root_weights)
 
 
 def first_estimate(differences: Differences, fixed_from_moving: Floats, expression_change: Floats | None) -> Estimate:
@@ -116,83 +114,92 @@ def first_estimate(differences: Differences, fixed_from_moving: Floats, expressi
     )
 
 
+def widened_estimate(estimate: Estimate, differences: Differences) -> Estimate:
+    """An estimate of the differences' leading families, with the others at their priors."""
+    fresh = first_estimate(differences, estimate.fixed_from_moving, None)
+    fresh.weights[: len(estimate.weights)] = estimate.weights
+    return fresh._replace(spreads_mm=fresh.spreads_mm | estimate.spreads_mm)
+
+
 def align(
     all_probes: Probes,
     all_differences: Differences,
     fixed: Side,
     anchors: Anchors,
     estimate: Estimate,
-    steps: tuple[Step, ...] = COARSE_TO_FINE,
+    steps: tuple[Step, ...],
 ) -> Alignment:
-    """Refine the estimate. The last step must see every probe."""
+    """Refine the estimate."""
     # A residual beyond what the two scanners explain is a difference of shape, and must not widen the kernel.
     most_noise_mm = float(np.hypot(all_probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + _NOISE_MARGIN_MM
     for step in steps:
         rows = slice(None, None, step.stride)
         probes, differences = all_probes.at(rows), all_differences.at(rows)
-        match = _match(probes, differences, fixed, estimate)
+        displacements_mm = differences.displacements_mm(estimate.weights, probes.normals)
+        match = match_probes(probes, displacements_mm, fixed, estimate.fixed_from_moving)
 
         trust = match.overlap * probes.rigidity
         noise_mm = min(robust_spread(match.heights_mm, trust), most_noise_mm)
-        assumed_noise_mm = max(float(np.hypot(noise_mm, _LEAST_NOISE_MM)), step.least_noise_mm)
+        assumed_noise_mm = max(float(np.hypot(noise_mm, LEAST_NOISE_MM)), step.least_noise_mm)
         trust = trust * geman_mcclure(match.heights_mm, _KERNEL_WIDTH_IN_NOISES * assumed_noise_mm)
         shape_mm = 0.0 if step.least_noise_mm else shared_rms_mm(match.points, match.normals, match.heights_mm, trust)
         variance_mm2 = probe_variance_mm2(probes, max(noise_mm, step.least_noise_mm), min(shape_mm, CONFLICT_MM))
         root_weights = np.sqrt(trust * step.stride / variance_mm2).astype(np.float32)
 
         jacobian = _height_jacobian(probes, differences, match, estimate)
-        weighted = jacobian * root_weights[:, None]
+        surface_information, surface_pull = normal_equations(jacobian, match.heights_mm, root_weights)
         prior_information, pull = _prior_terms(differences, anchors, estimate, step)
-        information = weighted.T @ weighted + prior_information
-        pull += (match.heights_mm * root_weights).astype(np.float32) @ weighted
-        covariance, log_determinant = _inverse(information)
-        change = covariance @ pull
+        information = surface_information + prior_information
+        inverse_root = lapack.dtrtri(np.linalg.cholesky(information).T, overwrite_c=True)[0].T
+        change = (inverse_root @ (surface_pull + pull)) @ inverse_root
 
         weights = estimate.weights + change[WEIGHTS]
-        log_prior = _log_prior(differences, estimate.spreads_mm, weights, prior_information) - log_determinant / 2
-        spreads_mm = _family_spreads_mm(differences, estimate.spreads_mm, weights, np.diag(covariance)[WEIGHTS])
+        log_prior = _log_prior(differences, estimate.spreads_mm, weights, prior_information)
+        variances = np.einsum("ij,ij->j", inverse_root, inverse_root)
+        spreads_mm = _family_spreads_mm(differences, estimate.spreads_mm, weights, variances[WEIGHTS])
         estimate = Estimate(from_twist(change[TWIST]) @ estimate.fixed_from_moving, weights, spreads_mm)
 
     return Alignment(
         estimate=estimate,
-        normals=match.normals,
-        heights_mm=match.heights_mm - jacobian @ change,
-        overlap=match.overlap,
+        match=match,
+        heights_mm=match.heights_mm - jacobian @ change.astype(np.float32),
+        root_weights=root_weights,
         noise_mm=noise_mm,
         variance_mm2=variance_mm2,
         jacobian=jacobian,
         prior_information=prior_information,
-        covariance=_without_spurious_information(covariance, information, match, root_weights),
-        log_prior=log_prior,
+        information=information,
+        inverse_root=inverse_root,
+        log_prior=log_prior + float(np.log(np.diag(inverse_root)).sum()),
     )
-
-
-def _match(probes: Probes, differences: Differences, fixed: Side, estimate: Estimate) -> _Match:
-    pose = estimate.fixed_from_moving
-    points = move(pose, probes.points_mm + differences.displacements_mm(estimate.weights, probes.normals))
-    contact = fixed.cloud.contact(points)
-    moving_normals, fixed_normals = normalised(probes.normals @ pose[:3, :3].T), fixed.normals(contact.nearest)
-    cosines = dots(moving_normals, fixed_normals)
-    fixed_normals = fixed_normals * np.copysign(1, cosines)[:, None]
-    # The mean of both normals cancels the error that curvature brings to either. The noisier counts for less.
-    moving_share, fixed_share = 1 / (np.square([probes.noise_mm, fixed.noise_mm]) + _LEAST_NOISE_MM**2)
-    normals = normalised(moving_share * moving_normals + fixed_share * fixed_normals)
-    heights_mm, cover = contact.heights(normals)
-    overlap = cover * probes.skin * fixed.sure_skin[contact.nearest] * (np.abs(cosines) > _LEAST_NORMAL_COSINE)
-    return _Match(points, moving_normals, fixed_normals, normals, heights_mm, overlap)
 
 
 def probe_variance_mm2(probes: Probes, noise_mm: float, shape_mm: float) -> float:
     """Noise averages out over the probes, but a shape that nothing explains only over patches of them."""
     probes_per_patch = max(_SHAPE_PATCH_MM2 / probes.area_mm2, 1)
-    of_noise_mm2 = _NOISE_VARIANCE_FACTOR * (noise_mm**2 + _LEAST_NOISE_MM**2)
+    of_noise_mm2 = _NOISE_VARIANCE_FACTOR * (noise_mm**2 + LEAST_NOISE_MM**2)
     return of_noise_mm2 + probes_per_patch * (shape_mm**2 + _LEAST_SHAPE_MM**2)
 
 
-def _height_jacobian(probes: Probes, differences: Differences, match: _Match, estimate: Estimate) -> Floats:
+def _height_jacobian(probes: Probes, differences: Differences, match: Match, estimate: Estimate) -> Floats:
     """(N, unknowns): how far each probe moves along its normal with each unknown."""
-    by_weights = differences.jacobian(match.normals @ estimate.fixed_from_moving[:3, :3], probes.normals)
-    return np.concatenate([motion_rows(match.points, match.normals)[:, TWIST], by_weights], axis=1, dtype=np.float32)
+    jacobian = np.empty((len(match.points), TWIST.stop + differences.count), np.float32)
+    jacobian[:, TWIST] = motion_rows(match.points, match.normals)[:, TWIST]
+    differences.fill_jacobian(jacobian[:, WEIGHTS], match.normals @ estimate.fixed_from_moving[:3, :3], probes.normals)
+    return jacobian
+
+
+def normal_equations(jacobian: Floats, residuals: Floats, root_weights: Floats) -> tuple[Floats, Floats]:
+    """J^T W J and J^T W r, in single precision."""
+
+    def terms_of(rows: slice) -> tuple[Floats, Floats]:
+        weighted = jacobian[rows] * root_weights[rows, None]
+        return weighted.T @ weighted, (residuals[rows] * root_weights[rows]).astype(np.float32) @ weighted
+
+    if jacobian.size < _LEAST_SHARED_JACOBIAN:
+        return terms_of(slice(None))
+    informations, pulls = zip(*in_halves(terms_of, len(jacobian)), strict=True)
+    return np.add(*informations), np.add(*pulls)
 
 
 def _prior_terms(differences: Differences, anchors: Anchors, estimate: Estimate, step: Step) -> tuple[Floats, Floats]:
@@ -213,13 +220,6 @@ def _prior_terms(differences: Differences, anchors: Anchors, estimate: Estimate,
     information[TWIST, TWIST] = jacobian.T * precisions @ jacobian
     pull[TWIST] = precisions * (anchors.fixed_mm - moved_mm).ravel() @ jacobian
     return information, pull
-
-
-def _inverse(information: Floats) -> tuple[Floats, float]:
-    """And the logarithm of the determinant."""
-    root = np.linalg.cholesky(information)
-    inverse_root = lapack.dtrtri(root, lower=True)[0]
-    return inverse_root.T @ inverse_root, 2 * float(np.log(np.diag(root)).sum())
 
 
 def _family_spreads_mm(
@@ -245,7 +245,7 @@ def _log_prior(differences: Differences, spreads_mm: dict[str, float], weights: 
 
 
 def _without_spurious_information(
-    covariance: Floats, information: Floats, match: _Match, root_weights: Floats
+    covariance: Floats, information: Floats, match: Match, root_weights: Floats
 ) -> Floats:
     """Widen the pose's covariance by the information that noise invents.
 

@@ -11,12 +11,13 @@ from canthus.landmarks import mirror_name
 from canthus.registration.anchors import Anchors, damping_anchors, paired_anchors
 from canthus.registration.differences import Differences
 from canthus.registration.evidence import shape_rms_mm
-from canthus.registration.icp import Alignment, Step, align
+from canthus.registration.icp import ROUGH_STEPS, Alignment, Estimate, Step, align
 from canthus.registration.probes import Probes
 from canthus.registration.side import Side
 
 _STEPS: tuple[Step, ...] = (Step(2.0, 3), Step(1.0, 3), Step(0.5, 3), Step(0.3, 2), Step(0, 1))
 _STEPS_FROM_A_PLANE = (Step(4.0, 3), Step(3.0, 3), *_STEPS)
+_PLAINLY_WORSE_LOG_ODDS = -6.0  # of 140 generated mirror images, the rough fit gave none under +3
 _TAIL_WEIGHT = 4.0  # the degrees of freedom of the Student's t by which residuals are scored
 _UNSHARED_NOISE_MM = 0.2
 _LEAST_OVERLAP_SHARE = 0.6  # of the proper fit's; a mirror image that meets less skin is no rival
@@ -32,6 +33,22 @@ class MirrorFit(NamedTuple):
     log_odds: float
     """For the mirror image against the scan as it is."""
     shape_rms_mm: float
+
+
+def rough_mirror_image(
+    probes: Probes, differences: Differences, moving: Side, fixed: Side, start: Estimate
+) -> Alignment | None:
+    """The first steps of a registration, taken with the mirror image. None without a face on each side to start it."""
+    if not (moving.face and fixed.face):
+        return None
+    pose, anchors = _start_from_swapped_landmarks(moving, fixed)
+    return align(probes, differences, fixed, anchors, start._replace(fixed_from_moving=pose), ROUGH_STEPS)
+
+
+def is_plainly_worse(probes: Probes, rough_mirrored: Alignment | None, rough: Alignment) -> bool:
+    """Then the mirror image is not worth fitting in full."""
+    seen = probes.at(slice(None, None, ROUGH_STEPS[-1].stride))
+    return rough_mirrored is not None and _log_odds(seen, rough_mirrored, rough) < _PLAINLY_WORSE_LOG_ODDS
 
 
 def fit_mirror_image(

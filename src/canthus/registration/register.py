@@ -12,18 +12,19 @@ from canthus.registration.anchors import Anchors, shared_anchors
 from canthus.registration.bound import Uncertainty
 from canthus.registration.differences import possible_differences
 from canthus.registration.evidence import measure, with_differences, with_landmarks
-from canthus.registration.icp import COARSE_TO_FINE, align, first_estimate
+from canthus.registration.icp import FINE_STEPS, ROUGH_STEPS, Step, align, first_estimate, widened_estimate
 from canthus.registration.identity import same_person_log_odds
-from canthus.registration.mirror import fit_mirror_image
+from canthus.registration.mirror import fit_mirror_image, is_plainly_worse, rough_mirror_image
 from canthus.registration.probes import Probes, make_probes
 from canthus.registration.regions import Places
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.scalp import is_bare_scalp, scalp_area_mm2, with_scalps
 from canthus.registration.side import Side
+from canthus.system.cores import side_by_side
 
 _LEFT_OUT_SLACK = 10.0  # on the spread of a landmark in a region that is not used
-_SCALP_STEPS = COARSE_TO_FINE[1:]
+_SCALP_STEPS = (Step(1.8, 3), Step(1.1, 3), *FINE_STEPS)
 
 
 def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
@@ -36,14 +37,21 @@ def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
 
     differences = possible_differences(probes, moving, fixed, is_one_scanner=request.is_one_scanner)
     expression_change = fixed.face.expression - moving.face.expression if moving.face and fixed.face else None
-    alignment = align(probes, differences, fixed, anchors, first_estimate(differences, start, expression_change))
+    broad = differences.without_bumps()
+    first = first_estimate(broad, start, expression_change)
+    rough, rough_mirrored = side_by_side(
+        lambda: align(probes, broad, fixed, anchors, first, ROUGH_STEPS),
+        lambda: rough_mirror_image(probes, broad, moving, fixed, first),
+    )
+    alignment = align(probes, differences, fixed, anchors, widened_estimate(rough.estimate, differences), FINE_STEPS)
 
     # Who it is, and whether mirrored, are judged on the face, where the evidence is.
     evidence = measure(probes, alignment)
     if probes.face:
         log_odds = same_person_log_odds(probes, differences, alignment, probes.face)
         evidence = replace(evidence, same_person_log_odds=log_odds)
-    if mirror := fit_mirror_image(probes, differences, moving, fixed, alignment):
+    may_be_mirrored = not is_plainly_worse(probes, rough_mirrored, rough)
+    if may_be_mirrored and (mirror := fit_mirror_image(probes, differences, moving, fixed, alignment)):
         evidence = replace(evidence, mirror_log_odds=mirror.log_odds, mirror_shape_rms_mm=mirror.shape_rms_mm)
 
     if scalps := with_scalps(probes, moving, fixed):

@@ -16,12 +16,12 @@ from canthus.registration.differences import Differences
 from canthus.registration.icp import TWIST, Alignment
 from canthus.registration.probes import OFF_FACE, Probes, with_anatomy
 from canthus.registration.regions import NAMED
-from canthus.registration.side import Side
+from canthus.registration.side import PROBE_SPACING_MM, Side
 
 # Chosen by reasoning, and checked on generated validation pairs, bald and with hair and caps.
 _VOXEL_MM = 2.0
-PROBE_SPACING_MM = 6.6  # twice the face's: the scalp is smooth, and four times its area would outweigh the face
-PROBE_AREA_MM2 = PROBE_SPACING_MM**2 / 1.4
+_SPACING_MM = 2 * PROBE_SPACING_MM  # the scalp is smooth, and four times the face's area would outweigh the face
+_PROBE_AREA_MM2 = _SPACING_MM**2 / 1.4
 _HEAD_RADIUS_MM = 200.0
 _LEAST_CROWN_MM2 = 2000.0
 _LEAST_SCALP_MM2 = 8000.0
@@ -68,7 +68,7 @@ def with_scalps(probes: Probes, moving: Side, fixed: Side) -> Scalps | None:
         return None
     if (fixed_mm := _scalp_points_mm(fixed)) is None or fixed.witness is None:
         return None
-    points_mm = voxel_means(moving_mm, PROBE_SPACING_MM)
+    points_mm = voxel_means(moving_mm, _SPACING_MM)
     dense = Cloud(moving_mm)
     points_mm = moving_mm[dense.nearest(points_mm)[1]]  # a mean over so wide a voxel would lie under the dome
     scalp = replace(probes, points_mm=points_mm, normals=dense.normals_at(points_mm), skin=np.ones(len(points_mm)))
@@ -86,7 +86,7 @@ def with_scalps(probes: Probes, moving: Side, fixed: Side) -> Scalps | None:
 
 
 def scalp_area_mm2(probes: Probes, alignment: Alignment) -> float:
-    return float(alignment.overlap[probes.vertices == OFF_FACE].sum() * PROBE_AREA_MM2)
+    return float(alignment.overlap[probes.vertices == OFF_FACE].sum() * _PROBE_AREA_MM2)
 
 
 def is_bare_scalp(probes: Probes, differences: Differences, with_scalp: Alignment, face_alone: Alignment) -> bool:

@@ -13,7 +13,7 @@ from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.sampling import voxel_means
 from canthus.scan import Scan
 
-PROBE_SPACING_MM = 3.3
+PROBE_SPACING_MM = 5.0  # on generated pairs, closer probes cost time and gain no accuracy
 GUESSED_SCALE = "has no known scale, so it was guessed; give its units or a known distance."
 _UNSURE_SKIN, _SURE_SKIN = 0.45, 0.9  # the experts' probabilities between which a point's weight rises from 0 to 1
 _MOBILE_SHARE = 0.08  # of how far expression can move a landmark, taken as doubt about it
@@ -60,7 +60,7 @@ class Side:
     @cached_property
     def probe_points(self) -> tuple[Floats, Floats, Floats]:
         """Evenly spaced points of the skin, with their normals and their weights."""
-        points_mm = voxel_means(self.cloud.points[self.sure_skin > 0], PROBE_SPACING_MM)
+        points_mm = voxel_means(self.cloud.points.compress(self.sure_skin > 0, axis=0), PROBE_SPACING_MM)
         normals, skin = self.cloud.normals_at(points_mm), self.sure_skin[self.cloud.nearest(points_mm)[1]]
         return points_mm, normals, skin
 

@@ -1,17 +1,12 @@
 """How many threads canthus uses, in a way that is safe when the user's own threads call it at once."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
 from functools import cache
 from threading import Lock
 
 from threadpoolctl import ThreadpoolController
-
-_FEWEST_SHARED_QUERIES = 1000  # with fewer, starting the second thread costs more than it saves
-_workers = ContextVar("workers", default=1)
 
 
 class SharedSetting:
@@ -66,17 +61,3 @@ def one_thread() -> Iterator[None]:
     # Some builds keep one limit for the process, and some one for each thread. For the former, the second does nothing.
     with _PROCESS_BLAS_LIMIT, _limit_blas():
         yield
-
-
-@contextmanager
-def second_core() -> Iterator[None]:
-    """Let neighbour searches use two cores, unless joblib or the user has told the process to keep to one thread."""
-    token = _workers.set(1 if os.environ.get("OMP_NUM_THREADS") == "1" else 2)
-    try:
-        yield
-    finally:
-        _workers.reset(token)
-
-
-def search_workers(queries: int) -> int:
-    return _workers.get() if queries >= _FEWEST_SHARED_QUERIES else 1

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from canthus.detection.bundle.settings import GraphSettings
 from canthus.geometry.arrays import Floats, Indices
-from canthus.geometry.rigid import dots, lengths, normalised
-from canthus.geometry.sampling import voxel_means, voxel_representatives
+from canthus.geometry.cloud import Cloud
+from canthus.geometry.rigid import cross, normalised
+from canthus.geometry.sampling import in_ball, voxel_means, voxel_representatives
 from canthus.landmarks import INSIDE_HEAD_MM
-from canthus.system.threads import search_workers
+from canthus.system.cores import side_by_side
 
 FEWEST_POINTS = 64
 UMBRELLA_TRIANGLES = 8
@@ -36,7 +36,7 @@ def face_graph(upright_mm: Floats, settings: GraphSettings) -> FaceGraph | None:
 
 
 def resample_face(upright_mm: Floats, settings: GraphSettings) -> Floats:
-    return voxel_means(upright_mm[lengths(upright_mm) < settings.crop_radius_mm], settings.voxel_mm).astype(np.float32)
+    return voxel_means(in_ball(upright_mm, 0, settings.crop_radius_mm), settings.voxel_mm).astype(np.float32)
 
 
 def link_face(points: Floats, settings: GraphSettings) -> FaceGraph | None:
@@ -46,25 +46,29 @@ def link_face(points: Floats, settings: GraphSettings) -> FaceGraph | None:
     anchors = voxel_representatives(points, settings.anchor_spacing_mm)
     if len(anchors) < settings.global_neighbours:
         return None
-    neighbours = np.asarray(
-        KDTree(points).query(points, settings.local_neighbours, workers=search_workers(len(points)))[1]
-    )
-    anchor_links = np.asarray(KDTree(points[anchors]).query(points, settings.global_neighbours)[1])
-    spokes = (points[neighbours] - points[:, None]) / settings.voxel_mm
+    neighbours = Cloud(points).neighbours(points, settings.local_neighbours)[1]
+    spokes = (points.take(neighbours, axis=0) - points[:, None]) / settings.voxel_mm
     outward = normalised(points - INSIDE_HEAD_MM)
+    bearings = bearings_of(spokes, outward)
+    in_units, nearest = points / settings.unit_mm, np.s_[:, 1 : UMBRELLA_TRIANGLES + 1]
+    triangles, anchor_links = side_by_side(
+        lambda: umbrellas(in_units, spokes[nearest], bearings[nearest], outward),
+        lambda: Cloud(points[anchors]).neighbours(points, settings.global_neighbours)[1],
+    )
+    return FaceGraph(in_units, triangles, directed_groups(neighbours, bearings), anchors, anchor_links)
+
+
+def bearings_of(spokes: Floats, outward: Floats) -> Floats:
+    """How far each of the (N, K, 3) spokes leads to the left and up, as seen from the (N, 3) outward directions."""
     left = normalised(np.cross(np.array([0, 1, 0], np.float32), outward))
-    bearings = spokes @ np.stack([left, np.cross(outward, left)], axis=2)
-    points, nearest = points / settings.unit_mm, np.s_[:, 1 : UMBRELLA_TRIANGLES + 1]
-    triangles = umbrellas(points, spokes[nearest], bearings[nearest], outward)
-    groups = directed_groups(neighbours, bearings)
-    return FaceGraph(points, triangles, groups, anchors, anchor_links.reshape(len(points), -1))
+    bearings: Floats = spokes @ np.stack([left, np.cross(outward, left)], axis=2)
+    return bearings
 
 
 def directed_groups(neighbours: Indices, bearings: Floats) -> Indices:
     """Of each point's K neighbours, the quarter farthest right, left, down and up, the nearest, and the point itself.
 
-    `bearings` (N, K, 2) are their offsets to the left and up. A plain mean over all K cannot tell
-    in which direction a feature lies, and learns to place landmarks several times more slowly.
+    A plain mean over all K cannot tell in which direction a feature lies, and learns several times more slowly.
     """
     size = neighbours.shape[1] // 4
     by_left, by_up = (np.take_along_axis(neighbours, bearings[..., axis].argsort(axis=1), 1) for axis in (0, 1))
@@ -79,11 +83,12 @@ def umbrellas(points: Floats, spokes: Floats, bearings: Floats, outward: Floats)
     normal (3), and its plane's distance from the origin (1). Taken from the point, that last would be zero.
     """
     order = np.argsort(np.arctan2(bearings[..., 1], bearings[..., 0]), axis=1)
-    spokes = spokes[np.arange(len(spokes))[:, None], order]
-    following = np.roll(spokes, -1, axis=1)
-    centroids, normals = (spokes + following) / 3, normalised(np.cross(spokes, following))
-    normals *= np.copysign(1, dots(normals, outward[:, None]))[..., None]
-    x, y, z = np.moveaxis(centroids, -1, 0)
-    spherical = np.stack([lengths(centroids), np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x) / np.pi], axis=-1)
-    plane_offsets = dots(normals, points[:, None])[..., None]
-    return np.concatenate([centroids, spherical, normals, plane_offsets], axis=-1, dtype=np.float32)
+    order += np.arange(len(order))[:, None] * order.shape[1]
+    spokes, following = (spokes.reshape(-1, 3).take(each, axis=0) for each in (order, np.roll(order, -1, axis=1)))
+    x, y, z = np.moveaxis((spokes + following) / 3, -1, 0)
+    normals = normalised(cross(spokes, following))
+    normals *= np.copysign(1, normals @ outward[:, :, None])
+    flat_squared = x * x + y * y
+    spherical = [np.sqrt(flat_squared + z * z), np.arctan2(z, np.sqrt(flat_squared)), np.arctan2(y, x) / np.pi]
+    plane_offsets = (normals @ points[:, :, None])[..., 0]
+    return np.stack([x, y, z, *spherical, *np.moveaxis(normals, -1, 0), plane_offsets], axis=-1, dtype=np.float32)

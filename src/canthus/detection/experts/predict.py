@@ -1,6 +1,5 @@
 """Run the two experts on a face whose pose is roughly known."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from canthus.detection.experts.graphs import face_graph
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import upright_from_five
+from canthus.system.cores import side_by_side
 
 _STRAIGHT_ENOUGH_MM = 7.0
 
@@ -42,17 +42,14 @@ def run_experts(
     settings = bundle.manifest.graphs
     if (graph := face_graph(move(upright_from_cloud, points_mm), settings)) is None:
         return None
-    with ThreadPoolExecutor(1) as beside:
-        clean = beside.submit(bundle.clean, *graph) if ask_clean else None
-        occlusion, visibility_logits, log_variances, skin_logits = (
-            out.astype(float) for out in bundle.occlusion(*graph)
-        )
+    outputs, clean = side_by_side(lambda: bundle.occlusion(*graph), lambda: bundle.clean(*graph) if ask_clean else None)
+    occlusion, visibility_logits, log_variances, skin_logits = (output.astype(float) for output in outputs)
     five_mm = occlusion * settings.unit_mm
     straighter = upright_from_five(five_mm)
     if may_straighten and lengths(move(straighter, five_mm) - five_mm).mean() > _STRAIGHT_ENOUGH_MM:
         return run_experts(
             points_mm, straighter @ upright_from_cloud, bundle, ask_clean=ask_clean, may_straighten=False
         )
-    clean_mm = clean.result()[0].astype(float) * settings.unit_mm if clean else five_mm
+    clean_mm = clean[0].astype(float) * settings.unit_mm if clean else five_mm
     predictions = Predictions(clean_mm, five_mm, expit(visibility_logits), np.exp(log_variances / 2))
     return ExpertPass(upright_from_cloud, predictions, graph.points * settings.unit_mm, expit(skin_logits))

@@ -42,7 +42,7 @@ def consensus(votes: Votes, spacing_mm: float) -> list[Candidate]:
 
 def _most_agreed_pose(votes: Votes) -> Floats | None:
     """The best single vote's pose, refined by reweighted Procrustes. None if too few votes agree to fix a pose."""
-    poses = np.array([votes.pose(index) for index in np.argsort(votes.doubt_mm)[:_STARTING_POSES]])
+    poses = votes.poses(np.argsort(votes.doubt_mm)[:_STARTING_POSES])
     pose: Floats = poses[votes.agreement(poses, _LOOSE_MM).sum(axis=1).argmax()]
     try:
         for slack_mm in (_LOOSE_MM, _MIDDLE_MM, _TIGHT_MM):

@@ -26,20 +26,19 @@ class Patches:
 def describe(cloud: KDTree, seeds: Floats, settings: PatchSettings) -> Patches:
     """Fit a plane at each seed, which must be a point of the cloud, and bin the heights around it."""
     pairs = KDTree(seeds).sparse_distance_matrix(cloud, settings.radius_mm, output_type="ndarray")
-    pairs = pairs[np.argsort(pairs["i"].astype(np.min_scalar_type(len(seeds))), kind="stable")]
-    owner, counts = pairs["i"], np.bincount(pairs["i"])
-    offsets = (cloud.data.take(pairs["j"], axis=0) - seeds.repeat(counts, axis=0)).astype(np.float32)
-    weights = np.exp(-0.5 * (pairs["v"].astype(np.float32) / _PLANE_WIDTH_MM) ** 2)
-    ends = np.cumsum(counts)
-    spans = [slice(start, end) for start, end in zip(ends - counts, ends, strict=True)]
+    owners = pairs["i"].astype(np.min_scalar_type(len(seeds)))
+    members, counts = pairs["j"].take(np.argsort(owners, kind="stable")), np.bincount(owners)
+    offsets = np.empty((3, len(members)), np.float32)  # each seed's points lie together, along the last axis
+    np.subtract(cloud.data.take(members, axis=0).T, seeds.T.repeat(counts, axis=1), out=offsets, casting="same_kind")
 
-    normals = np.linalg.eigh(np.array([_scatter(offsets[span], weights[span]) for span in spans]))[1][:, :, 0]
+    normals = np.linalg.eigh(_scatters(offsets, np.cumsum(counts) - counts))[1][:, :, 0]
     axes = np.stack([*perpendiculars(normals), normals], axis=1)
-    x, y, height = np.hstack([frame @ offsets[span].T for frame, span in zip(axes, spans, strict=True)])
+    x, y, height = (np.einsum("dp,dp->p", axis.T.repeat(counts, axis=1), offsets) for axis in axes.swapaxes(0, 1))
 
     # The power widens the inner rings, whose cells would otherwise be too small to hold a point.
     ring = ((np.sqrt(x * x + y * y) / settings.radius_mm) ** 1.3 * settings.rings).astype(np.int32)
     sector = np.floor(np.arctan2(y, x) * (settings.sectors / (2 * np.pi))).astype(np.int32) % settings.sectors
+    owner = np.arange(len(seeds)).repeat(counts)
     cell = (owner * settings.rings + np.minimum(ring, settings.rings - 1)) * settings.sectors + sector
     shape = (len(seeds), settings.rings, settings.sectors)
     filled, summed = (np.bincount(cell, values, np.prod(shape)).reshape(shape) for values in (None, height))
@@ -47,10 +46,14 @@ def describe(cloud: KDTree, seeds: Floats, settings: PatchSettings) -> Patches:
     return Patches(seeds, axes, maps)
 
 
-def _scatter(offsets: Floats, weights: Floats) -> Floats:
-    total = weights @ offsets
-    scatter: Floats = offsets.T * weights @ offsets - total[:, None] * total / weights.sum()
-    return scatter
+def _scatters(offsets: Floats, starts: Indices) -> Floats:
+    """(S, 3, 3): of the runs of the (3, P) offsets that begin at `starts`. Nearer points weigh more."""
+    weights = np.exp(np.einsum("dp,dp->p", offsets, offsets) * np.float32(-0.5 / _PLANE_WIDTH_MM**2))
+    weighted = offsets * weights
+    totals = np.add.reduceat(weighted, starts, axis=1)
+    squares = np.stack([np.add.reduceat(weighted * column, starts, axis=1) for column in offsets])
+    scatters: Floats = squares - totals[:, None] * totals / np.add.reduceat(weights, starts)
+    return scatters.transpose(2, 0, 1)
 
 
 def turned_maps(maps: Floats, turns: Indices) -> Floats:

@@ -9,10 +9,11 @@ from scipy.special import expit
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.finder.patches import Patches, describe, turned_axes, turned_maps
 from canthus.geometry.arrays import Floats, Indices, Mask
-from canthus.geometry.rigid import lengths, normalised, rigid
+from canthus.geometry.rigid import lengths, normalised
+from canthus.system.cores import in_halves
 
 # Set by trial on generated scenes. Heights are in the unit of the patches' maps, which is 12 mm.
-_SEEDS_AT_ONCE = 128  # keeps a batch's maps in the processor's cache
+_SEEDS_AT_ONCE = 28  # keeps a batch's maps in the processor's cache, and shares the work evenly between two cores
 _FEWEST_CELLS = 12  # of a map's 128; a patch with fewer is not shown to the network
 _FLAT_RMS_HEIGHT = 0.08  # flatter than this is a wall or a table
 _DOMED_HEIGHT = 0.3  # of a patch's middle over its rim; past this, the convex side must be the outside
@@ -40,10 +41,12 @@ class Votes(NamedTuple):
     def where(self, keep: Mask) -> "Votes":
         return Votes(*(array[keep] for array in self))
 
-    def pose(self, index: int) -> Floats:
-        """The (4, 4) upright from cloud that one vote implies."""
-        rotation = self.rotations[index]
-        return rigid(rotation, self.positions_mm[index] - rotation @ self.seeds[index])
+    def poses(self, indices: Indices) -> Floats:
+        """(N, 4, 4): the upright from cloud that each of these votes implies."""
+        poses = np.tile(np.eye(4), (len(indices), 1, 1))
+        poses[:, :3, :3] = rotations = self.rotations[indices]
+        poses[:, :3, 3] = self.positions_mm[indices] - np.einsum("nij,nj->ni", rotations, self.seeds[indices])
+        return poses
 
     def agreement(self, upright_from_cloud: Floats, slack_mm: float) -> Floats:
         """(..., S): each vote's confidence, discounted by how far it lies from each (..., 4, 4) pose.
@@ -71,12 +74,13 @@ _NO_VOTES = Votes(
 
 def collect_votes(cloud: KDTree, seeds: Floats, bundle: Bundle, turn_step: int) -> Votes:
     """The confident votes of the patches at these seeds. Each patch is tried at every `turn_step`-th sector."""
-    batches = [_NO_VOTES]
-    for start in range(0, len(seeds), _SEEDS_AT_ONCE):
-        patches = describe(cloud, seeds[start : start + _SEEDS_AT_ONCE], bundle.manifest.patches)
-        votes = _vote_with_best_turns(patches, bundle, turn_step)
-        batches.append(votes.where(votes.confidence > _LEAST_CONFIDENCE))
-    return Votes(*map(np.concatenate, zip(*batches, strict=True)))
+    if len(seeds) > _SEEDS_AT_ONCE:
+        halves = in_halves(lambda rows: collect_votes(cloud, seeds[rows], bundle, turn_step), len(seeds))
+        return Votes(*map(np.concatenate, zip(*halves, strict=True)))
+    if not len(seeds):
+        return _NO_VOTES
+    votes = _vote_with_best_turns(describe(cloud, seeds, bundle.manifest.patches), bundle, turn_step)
+    return votes.where(votes.confidence > _LEAST_CONFIDENCE)
 
 
 def _vote_with_best_turns(patches: Patches, bundle: Bundle, turn_step: int) -> Votes:

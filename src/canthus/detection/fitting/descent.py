@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import cho_solve, solve_triangular
 
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.detail import MOST_NOISE_MM
@@ -25,9 +25,9 @@ from canthus.detection.fitting.schedule import Step
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.blend import Blend
-from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import cross, from_twist, invert, move
 from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.system.cores import in_halves
 
 # The order of the unknowns: the twist, then the weights, which are the expression's and then the identity's.
 _ROTATION, _TRANSLATION, _TWIST, _WEIGHTS = slice(0, 3), slice(3, 6), slice(0, 6), slice(6, None)
@@ -83,9 +83,10 @@ class Descent(NamedTuple):
         An unseen part may be making any gesture, so this takes the broad prior.
         """
         weights = self.estimate.weights
-        root = np.linalg.cholesky(self.information + np.diag(_prior_spread(model, weights, is_sparse=False) ** -2.0))
-        jacobian = _jacobian(points.of(self.estimate.shape), points.of(model.basis[: len(weights)].swapaxes(1, 2)))
-        factors_mm: Floats = solve_triangular(root, jacobian, lower=True).reshape(len(root), -1, 3)
+        root = _root(self.information, _prior_spread(model, weights, is_sparse=False))
+        basis = model.landmark_basis if points is model.landmarks else points.of(model.basis.swapaxes(1, 2))
+        jacobian = _jacobian(points.of(self.estimate.shape), basis[: len(weights)])
+        factors_mm: Floats = solve_triangular(root, jacobian, lower=True, check_finite=False).reshape(len(root), -1, 3)
         return factors_mm
 
 
@@ -106,18 +107,26 @@ def descend(problem: Problem, estimate: Estimate, steps: Sequence[Step]) -> Desc
         information, pull = _landmark_terms(problem, estimate, len(basis))
         if step.vertex_share > 0:
             surface = _surface_terms(model, basis, estimate, problem.cloud, step, surface)
-            information, pull = information + surface.information, pull + surface.pull
+            information += surface.information
+            pull += surface.pull
         spread, departures = _prior_spread(model, weights, is_sparse=step.has_sparse_prior), weights.copy()
         if problem.are_eyes_shut:
             spread[_WEIGHTS][model.lids_gesture] = _SHUT_LIDS_SPREAD
             departures[model.lids_gesture] -= 1
         pull[_WEIGHTS] -= departures / spread[_WEIGHTS] ** 2
 
-        change = cho_solve(cho_factor(information + np.diag(spread**-2.0), check_finite=False), pull)
+        change = cho_solve((_root(information, spread).T, False), pull, check_finite=False)
         estimate = Estimate.of(
             model, estimate.cloud_from_model @ from_twist(change[_TWIST]), weights + change[_WEIGHTS]
         )
     return Descent(estimate, information)
+
+
+def _root(information: Floats, prior_spread: Floats) -> Floats:
+    """The lower Cholesky factor of the data's and the prior's information together."""
+    total = information.copy()
+    total[np.diag_indices_from(total)] += prior_spread**-2.0
+    return np.linalg.cholesky(total)
 
 
 def _prior_spread(model: FaceModel, weights: Floats, *, is_sparse: bool) -> Floats:
@@ -141,7 +150,7 @@ def _surface_terms(
     """Of the point-to-plane residuals. They are in single precision, which halves the fit's largest product."""
     count = int(step.vertex_share * len(estimate.shape))
     vertices, basis = estimate.shape[:count], basis[:, :, :count]
-    normals = vertex_normals(estimate.shape, model.triangles)[:count]
+    normals = model.normals(estimate.shape)[:count]
     pose = estimate.cloud_from_model
     heights_mm, is_skin = skin_heights(cloud, move(pose, vertices), normals @ pose[:3, :3].T)
     heights_mm -= model.height_bias_mm[:count]
@@ -155,10 +164,15 @@ def _surface_terms(
         on_weights = basis.reshape(len(basis), -1) @ forces.T.ravel()
         pull = np.concatenate([cross(vertices, forces).sum(axis=0), forces.sum(axis=0), on_weights])
         return _Terms(last_terms.information, pull)
-    jacobian = np.empty((_TWIST.stop + len(basis), count), np.float32)
-    jacobian[_ROTATION], jacobian[_TRANSLATION] = cross(vertices, directions).T, directions.T
-    np.einsum("kdv,dv->kv", basis, jacobian[_TRANSLATION], out=jacobian[_WEIGHTS])
-    return _Terms(information=jacobian @ jacobian.T, pull=jacobian @ residuals)
+
+    def terms_of(part: slice) -> _Terms:
+        jacobian = np.empty((_TWIST.stop + len(basis), len(residuals[part])), np.float32)
+        jacobian[_ROTATION], jacobian[_TRANSLATION] = cross(vertices[part], directions[part]).T, directions[part].T
+        np.einsum("kdv,dv->kv", basis[:, :, part], jacobian[_TRANSLATION], out=jacobian[_WEIGHTS])
+        return _Terms(information=jacobian @ jacobian.T, pull=jacobian @ residuals[part])
+
+    first, second = in_halves(terms_of, count)
+    return _Terms(first.information + second.information, first.pull + second.pull)
 
 
 def _root_weights(heights_mm: Floats, is_skin: Floats, sampling_error_mm: Floats, least_noise_mm: float) -> Floats:

@@ -1,5 +1,6 @@
 """Move a fitted model onto the skin where the scan shows a shape that the model cannot express."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from canthus.geometry.robust import geman_mcclure, robust_spread
 
 # Set by trial on generated heads.
 MOST_NOISE_MM = 3.0  # a larger residual is a wrong match, and no scanner's noise
-_KERNEL_WIDTHS_MM = (4.0, 2.0)  # one for each pass
+FINE_PASSES, ROUGH_PASSES = (4.0, 2.0), (3.0,)  # the width of the robust kernel in each, in millimetres
 _STAYING_WEIGHT = 0.1  # holds a vertex in place when its neighbours have no skin over them
 _SUPPORT_SLACK_MM, _SUPPORT_NOISES = 1.0, 2.5  # skin within their sum of a vertex supports it
 _NEGLIGIBLE_MISFIT_MM = 1.0
@@ -26,10 +27,10 @@ class Detail(NamedTuple):
     noise_mm: float
 
 
-def follow_detail(model: FaceModel, cloud: SkinCloud, vertices: Floats) -> Detail:
+def follow_detail(model: FaceModel, cloud: SkinCloud, vertices: Floats, passes: Sequence[float]) -> Detail:
     """Move the vertices along their normals, smoothly, so that a swollen face keeps its own shape."""
     normals, misfit_mm = vertex_normals(vertices, model.triangles), np.zeros(len(vertices))
-    for width_mm in _KERNEL_WIDTHS_MM:
+    for width_mm in passes:
         heights_mm, is_skin = skin_heights(cloud, vertices + misfit_mm[:, None] * normals, normals)
         heights_mm -= model.height_bias_mm
         weights = is_skin * geman_mcclure(heights_mm, width_mm)

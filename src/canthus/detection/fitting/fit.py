@@ -1,5 +1,6 @@
 """Fit the face model to a scan: descend from coarse to fine, and search on the way for what a descent would miss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.descent import Descent, Estimate, Problem, descend
-from canthus.detection.fitting.detail import follow_detail
+from canthus.detection.fitting.detail import FINE_PASSES, ROUGH_PASSES, follow_detail
 from canthus.detection.fitting.ears import with_ears_found
 from canthus.detection.fitting.gestures import choose_lids, with_best_jaw
-from canthus.detection.fitting.schedule import COARSE_END, FINE, MIDDLE, START
+from canthus.detection.fitting.schedule import COARSE_END, FINE, MIDDLE, ROUGH, START, Step
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.blend import Blend
@@ -58,26 +59,39 @@ class Fit:
         return self.spread_mm(self.model.landmarks)
 
 
-def fit_face(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats, *, is_fine: bool = True) -> Fit:
-    """Start from the experts' five landmarks and their visibilities. The cloud must be roughly upright.
-
-    A coarse fit is enough for a registration, which needs the face's regions and rough identity but no fine landmark.
-    """
-    five_spread_mm = np.interp(visibility, (0, 1), (_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM))
-    problem = Problem(model, cloud, five_mm, five_spread_mm)
-    estimate = descend(problem, Estimate.of(model, np.eye(4), np.zeros(0)), START).estimate
-    if not is_fine:
-        return _finished(problem, descend(problem, estimate, COARSE_END))
-    estimate = with_best_jaw(problem, estimate)
-    estimate = with_ears_found(problem, estimate)
+def fit_face(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Fit:
+    """Start from the experts' five landmarks and their visibilities. The cloud must be roughly upright."""
+    problem = _problem(model, cloud, five_mm, visibility)
+    estimate = with_ears_found(problem, with_best_jaw(problem, _from_mean_face(problem, START).estimate))
     lids = choose_lids(problem, descend(problem, estimate, MIDDLE).estimate)
-    fit = _finished(problem, descend(problem._replace(are_eyes_shut=lids.are_shut), lids.estimate, FINE))
-    return replace(fit, lids_doubt=lids.doubt)
+    descent = descend(problem._replace(are_eyes_shut=lids.are_shut), lids.estimate, FINE)
+    return replace(_finished(problem, descent, FINE_PASSES), lids_doubt=lids.doubt)
 
 
-def _finished(problem: Problem, descent: Descent) -> Fit:
+def fit_roughly(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Fit:
+    """Enough for a registration, which needs the face's regions and rough identity but no fine landmark."""
+    problem = _problem(model, cloud, five_mm, visibility)
+    return _finished(problem, _from_mean_face(problem, ROUGH), ROUGH_PASSES)
+
+
+def fit_five(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Floats:
+    """The same five, as a coarse fit corrects them."""
+    problem = _problem(model, cloud, five_mm, visibility)
+    return _finished(problem, _from_mean_face(problem, (*START, *COARSE_END)), FINE_PASSES).landmarks_mm[:5]
+
+
+def _problem(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Problem:
+    five_spread_mm = np.interp(visibility, (0, 1), (_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM))
+    return Problem(model, cloud, five_mm, five_spread_mm)
+
+
+def _from_mean_face(problem: Problem, steps: Sequence[Step]) -> Descent:
+    return descend(problem, Estimate.of(problem.model, np.eye(4), np.zeros(0)), steps)
+
+
+def _finished(problem: Problem, descent: Descent, detail_passes: Sequence[float]) -> Fit:
     model, estimate = problem.model, descent.estimate
-    detail = follow_detail(model, problem.cloud, estimate.vertices)
+    detail = follow_detail(model, problem.cloud, estimate.vertices, detail_passes)
     return Fit(
         cloud_from_model=estimate.cloud_from_model,
         expression=estimate.weights[: len(model.expression)],

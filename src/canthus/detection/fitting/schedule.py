@@ -30,6 +30,14 @@ COARSE_END = (
     Step(vertex_share=0.5, identity_modes=MIDDLE_MODES, least_noise_mm=0.8),
     Step(vertex_share=0.5, identity_modes=MIDDLE_MODES, least_noise_mm=0.55),
 )
+ROUGH = (
+    Step(vertex_share=0.0, identity_modes=30, has_sparse_prior=False),
+    Step(vertex_share=0.12, identity_modes=30, least_noise_mm=3.0, has_sparse_prior=False),
+    Step(vertex_share=0.15, identity_modes=50, least_noise_mm=2.0, has_sparse_prior=False),
+    Step(vertex_share=0.2, identity_modes=60, least_noise_mm=1.3, has_sparse_prior=False),
+    Step(vertex_share=0.35, identity_modes=100, least_noise_mm=0.7),
+)
+"""The whole of a registration's fit."""
 
 JAW_TRIAL = tuple(step._replace(identity_modes=80) for step in START[1:])
 MIDDLE = (

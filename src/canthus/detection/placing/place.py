@@ -1,8 +1,10 @@
 """Give each landmark its final place, and say whether it was observed."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.bundle.radii import FitSigns
@@ -13,10 +15,11 @@ from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.detection.placing.slits import slides_into_slits_mm
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.blend import Blend
-from canthus.geometry.cloud import Cloud
+from canthus.geometry.cloud import Cloud, is_near_any
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import dots, lengths
 from canthus.landmarks import FIVE
+from canthus.system.cores import side_by_side
 
 _NEIGHBOURHOOD_MM = 5.0  # the width of the Gaussian over which a landmark's misfit is taken
 _POOR_MISFIT_MM = 1.3  # about one in a hundred bare, generated faces has more somewhere
@@ -40,8 +43,8 @@ class Placed(NamedTuple):
 def place_landmarks(model: FaceModel, detection: Detection, skin: ScannedSkin) -> Placed:
     """A landmark is observed if skin lies beside it and its feature shows. It is then moved onto the scan."""
     fit = detection.fit
-    observed = detection.has_skin_at(fit.landmarks_mm) & features_show(model, detection)
-    skin = skin.near(fit.landmarks_mm)
+    shows, skin = side_by_side(lambda: features_show(model, detection), partial(skin.near, fit.landmarks_mm))
+    observed = detection.has_skin_at(fit.landmarks_mm) & shows
     landmarks_mm = fit.landmarks_mm + slides_to_extremes_mm(model, detection, observed)
     signs = signs_at(detection, model.landmarks, observed)
     # A crease fades out at the eye's corner, so there the model is the better guide for as long as it fits.
@@ -56,12 +59,15 @@ def signs_at(detection: Detection, points: Blend, observed: Mask) -> FitSigns:
     fit = detection.fit
     blink_mm = fit.size * lengths(points.of(fit.model.basis[fit.model.lids_gesture].T))
     is_on_scanned_lid = (blink_mm > _LEAST_BLINK_MM * fit.size) & detection.has_skin_at(points.of(fit.vertices))
+    spread_mm, local_misfit_mm = side_by_side(
+        lambda: fit.spread_mm(points), lambda: _local_misfit_mm(detection, points.of(fit.vertices))
+    )
     return FitSigns(
-        spread_mm=fit.spread_mm(points),
+        spread_mm=spread_mm,
         observed=observed,
         misfit_mm=detection.misfit_mm,
         noise_mm=fit.noise_mm,
-        local_misfit_mm=_local_misfit_mm(detection, points.of(fit.vertices)),
+        local_misfit_mm=local_misfit_mm,
         size=fit.size,
         # A doubt whether the eyes are shut widens a lid's radius, but the lid is still within a blink of its place.
         widest_mm=np.where(is_on_scanned_lid, _WIDEST_IN_BLINKS * blink_mm, np.inf),
@@ -75,11 +81,11 @@ def _local_misfit_mm(detection: Detection, places_mm: Floats) -> Floats:
     """
     fit, cloud = detection.fit, detection.cloud
     width_mm = _NEIGHBOURHOOD_MM * fit.size
-    is_near = np.isfinite(Cloud(places_mm).nearest(cloud.points, 2.5 * width_mm)[0])
+    is_near = is_near_any(cloud.points, places_mm, 2.5 * width_mm)
     points_mm = cloud.points[is_near]
     nearest = Cloud(fit.vertices).nearest(points_mm)[1]
     heights_mm = dots(points_mm - fit.vertices[nearest], vertex_normals(fit.vertices, fit.model.triangles)[nearest])
     squares_mm2 = np.minimum(heights_mm**2, _MOST_MISFIT_MM**2) + fit.misfit_mm[nearest] ** 2 - fit.noise_mm**2
-    weights = np.exp(-0.5 * (lengths(points_mm - places_mm[:, None]) / width_mm) ** 2) * cloud.skin[is_near]
+    weights = np.exp(cdist(places_mm, points_mm, "sqeuclidean") / (-2 * width_mm**2)) * cloud.skin[is_near]
     misfits_mm: Floats = np.sqrt(np.maximum(weights @ squares_mm2 / (weights.sum(axis=1) + _FITTING_POINTS), 0))
     return misfits_mm

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from canthus.geometry.arrays import Floats, Indices
-from canthus.geometry.cloud import Cloud
+from canthus.geometry.cloud import Cloud, is_near_any
 from canthus.geometry.nearest import nearest_on_cloud, nearest_on_mesh
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import area_vectors, sample_triangles, voxel_means
@@ -26,7 +26,7 @@ class ScannedSkin:
     def near(self, places_mm: Floats) -> "ScannedSkin":
         """The part that comes within about 9 mm of these places."""
         if self.triangles is None:
-            return ScannedSkin(self.points_mm[np.isfinite(Cloud(places_mm).nearest(self.points_mm, _REACH_MM)[0])])
+            return ScannedSkin(self.points_mm[is_near_any(self.points_mm, places_mm, _REACH_MM)])
         first, second, third = self.points_mm[self.triangles.T]
         reaches_mm = _REACH_MM + np.maximum(lengths(second - first), lengths(third - first))
         used, corners = np.unique(self.triangles[:, 0], return_inverse=True)

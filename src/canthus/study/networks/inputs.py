@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from canthus.detection.experts.graphs import link_face, resample_face
+from canthus.detection.experts.graphs import bearings_of, directed_groups, link_face, resample_face
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import lengths
+from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import farthest_points
-from canthus.landmarks import outward_normals
+from canthus.landmarks import INSIDE_HEAD_MM, outward_normals
 from canthus.study.networks.recipe import StudyRecipe
 
 STRATIFIED_NEIGHBOURS = 32
@@ -31,7 +31,7 @@ class StratifiedGraph(NamedTuple):
     """(N, 3) in normalised units."""
     normals: Floats
     neighbours: Indices
-    """(N, 32)"""
+    """(N, 6, 8): the 32 nearest, in the directed groups that speed up the experts' learning."""
     is_anchor: Mask
 
 
@@ -82,12 +82,12 @@ def stratified_inputs(upright_mm: Floats, recipe: StudyRecipe) -> Inputs:
     is_anchor = np.zeros(len(cloud.points), bool)
     is_anchor[farthest_points(cloud.points, STRATIFIED_ANCHORS)] = True
     neighbours = cloud.neighbours(cloud.points, STRATIFIED_NEIGHBOURS)[1]
-    return StratifiedGraph(*_positions_and_normals(cloud, recipe), neighbours, is_anchor)
+    bearings = bearings_of(cloud.points[neighbours] - cloud.points[:, None], normalised(cloud.points - INSIDE_HEAD_MM))
+    return StratifiedGraph(*_positions_and_normals(cloud, recipe), directed_groups(neighbours, bearings), is_anchor)
 
 
 def _level(finer: Floats, centres: Floats, radius_mm: float) -> tuple[Indices, Indices, Floats]:
-    distances_mm, members = Cloud(finer).tree.query(centres, GROUP_SIZE, distance_upper_bound=radius_mm)
-    members = np.asarray(members)
+    distances_mm, members = Cloud(finer).within(centres, GROUP_SIZE, radius_mm)
     # A ball with too few points repeats its centre, which the maximum over the group ignores.
     groups = np.where(np.isfinite(distances_mm), members, members[:, :1])
     parents = Cloud(centres).neighbours(finer, 3)[1]
