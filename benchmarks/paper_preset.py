@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from canthus.datasets.generated import GeneratedCorpus
-from canthus.study.networks.designs import DESIGNS
+from canthus.study.networks.designs import ABLATIONS, COMPARED
 from canthus.study.networks.models import StudyModel
 from canthus.study.settings import read_preset
 from canthus.synthetic.facekit import read_head_models
@@ -22,8 +22,10 @@ settings = read_preset("paper")
 heads = read_head_models(Path(sys.argv[1]))[0]
 corpus = GeneratedCorpus(heads, settings.generated.people, settings.generated.expressions, settings.seed)
 with TemporaryDirectory() as cache:
-    for name in DESIGNS:
+    for name, design in (COMPARED | ABLATIONS).items():
         started = time.process_time()
-        reports = islice(StudyModel(name, settings.training, corpus, settings.seed, Path(cache)).train(alone()), STEPS)
+        reports = islice(
+            StudyModel(design, settings.training, corpus, settings.seed, Path(cache)).train(alone()), STEPS
+        )
         losses = " ".join(f"{report.loss:.4f}" for report in reports)
         print(f"{name}: losses {losses}; {(time.process_time() - started) / STEPS:.1f} core seconds a step", flush=True)

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import draw_adult, landmark_vertices
 
 import canthus
+from canthus.datasets import checked as checking
 from canthus.datasets.corpus import Split, split_subjects
 from canthus.datasets.facescape import read_facescape
 from canthus.datasets.folder import read_folder
@@ -144,7 +146,7 @@ def test_a_fault_in_a_folder_stops_the_study_before_training(run, laboratory, tm
     status, _, err = run("evaluate", "--scans", "lab", "-o", "out", "--jobs", "1")
     assert (status, err.count("canthus: ")) == (1, 1)
     assert cause in err
-    assert not (tmp_path / "out").exists()
+    assert {path.parent.name for path in tmp_path.glob("out/**/*.*")} <= {"checked"}
 
 
 @pytest.fixture
@@ -184,6 +186,22 @@ def test_facescape_without_nasolabial_points_has_them_model_labelled(facescape, 
     assert "model-labelled vertices (right_nasolabial" in corpus.description
 
 
+def test_only_a_changed_scan_is_checked_again(laboratory, tmp_path, monkeypatch):
+    laboratory(STEMS)
+    read = partial(read_folder, tmp_path / "lab", None, 1, True, 1, tmp_path / "records")
+    first, checked, actual = read(), [], checking.read_labelled
+    monkeypatch.setattr(checking, "read_labelled", lambda *given: checked.append(given[0].subject) or actual(*given))
+    assert (read().digest, checked) == (first.digest, [])
+    assert_array_equal(read().sitter(Split.TEST, 0).vertices, first.sitter(Split.TEST, 0).vertices)
+    for path in tmp_path.glob("lab/p3.*"):
+        path.write_bytes(path.read_bytes())
+        read()
+    assert checked == ["p3", "p3"]
+    for path in tmp_path.glob("records/*"):
+        path.write_text("{")
+    assert read().digest == first.digest
+
+
 def test_the_study_runs_on_facescape(run, facescape, tmp_path):
     training = "steps = 2, batch = 1, width = 12, layers = 1, graphs = { voxel_mm = 8 }"
     (tmp_path / "small.toml").write_text(f"seed = 1\ntraining = {{ {training} }}")
@@ -210,7 +228,7 @@ def test_a_fault_in_facescape_stops_the_study_before_training(run, facescape, tm
     status, _, err = run("evaluate", "--facescape", facescape, "-o", "out", "--jobs", "1")
     assert status == 1
     assert cause in err
-    assert not (tmp_path / "out").exists()
+    assert {path.parent.name for path in tmp_path.glob("out/**/*.*")} <= {"checked"}
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from canthus.detection.experts.fusion import Predictions
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import from_twist, invert, lengths, move, procrustes
 from canthus.geometry.sampling import farthest_points, voxel_means
+from canthus.study.claims import CLAIMS, judge_claims
 from canthus.study.conditions import FLIP, Condition, Views
 from canthus.study.experiments import statistics, stress
 from canthus.study.experiments.fusion import resampled_choices
@@ -22,8 +23,9 @@ from canthus.study.methods import decode_heatmap
 from canthus.study.networks import tasks
 from canthus.study.networks.designs import COMPARED, DESIGNS
 from canthus.study.networks.tasks import build_network, study_task
+from canthus.study.results.captions import captions
 from canthus.study.settings import read_preset
-from canthus.training.loop.budget import CoreTime
+from canthus.training.loop.budget import CoreTime, Spent
 from canthus.training.loop.team import alone
 from canthus.training.loop.train import spent_on, train
 from canthus.training.tasks import objectives
@@ -134,12 +136,48 @@ def test_calibration_risk_and_refusals_on_worked_examples():
     assert (statistics.mean(errors_mm), statistics.percent_failed(errors_mm)) == (3, 50)
 
 
+def published_tables():
+    """The paper's, with stand-ins for the comparisons that it did not make."""
+    tables = {number: captions().published(number) for number in captions().tables}
+    tables["2c"]["Selected"] |= {"Residual weight": 0.8, "Discrepancy threshold (mm)": 7.5}
+    tables["1c"] = {label.replace("OASR", "OASR, both experts' budget"): row for label, row in tables["1b"].items()}
+    tables["11"] |= {label.replace("Unified OASR", "Occlusion expert"): row for label, row in tables["11"].items()}
+    return tables
+
+
+def test_the_papers_own_tables_bear_out_its_claims():
+    table = judge_claims({1: published_tables()}).tables["claims"]
+    assert [row["Verdict"] for row in table.values()] == ["Held"] * len(CLAIMS)
+
+
+def test_a_claim_holds_only_if_it_does_for_every_seed():
+    good, bad = published_tables(), published_tables()
+    bad["1b"]["Unified OASR, 50% (mm)"] = {"95% CI low": -0.01}
+
+    def verdicts(*tables):
+        return [row["Verdict"] for row in judge_claims(dict(enumerate(tables))).tables["claims"].values()]
+
+    assert verdicts(good, bad, good) == ["Held for only 2 of 3 seeds", *verdicts(good)[1:]]
+    assert verdicts(bad, bad)[0] == "Did not hold"
+
+
+def test_the_double_budget_is_twice_the_others(corpus):
+    for recipe in (SMALL, replace(SMALL, steps=None, core_minutes=1.0)):
+        single, double = (
+            study_task(DESIGNS[n], recipe, corpus, 1, alone().device) for n in ("unified", "unified-double")
+        )
+        assert single.budget.share(Spent(10, 10.0)) == 2 * double.budget.share(Spent(10, 10.0))
+
+
 def test_one_registration_stands_for_each_of_a_samples_trials(views):
     settings = replace(QUICK.testing, icp_points=20_000, trials=2)
     small = changed(views, points=4096)
     view, reference = small.of(Split.TEST, 0, stress.CONDITION), small.reference(Split.TEST, 0)
     found_mm = move(from_twist(np.array([0.03, 0, 0, 1, 0, 2])), view.five_mm)
-    scores = stress.stress_sample(small, settings, {"found": found_mm[None]}, 0)
+    results = stress.stress_sample(
+        small, settings, {"found": found_mm[None]}, ["found", stress.DIRECT, stress.PIPELINE], 0
+    )
+    scores = {name: arrays["errors"] for name, arrays in results.items()}
     for trial, pose in enumerate(stress.trial_poses(1, 0, 2)):
         coarse = procrustes(move(pose, found_mm), reference.five_mm)
         final = stress.plain_icp(move(pose, view.points_mm), Cloud(reference.points_mm), coarse)

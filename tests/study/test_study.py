@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace as changed
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from canthus.datasets.corpus import Split
 from canthus.datasets.generated import GeneratedCorpus
 from canthus.detection.bundle.runtime import Network
 from canthus.study.conditions import Condition
-from canthus.study.networks.designs import COMPARED
+from canthus.study.experiments import large_pose
+from canthus.study.networks.designs import CANDIDATES, COMPARED, DESIGNS, REPEATED
 from canthus.study.networks.models import StudyModel
 from canthus.study.networks.tasks import build_network
 from canthus.study.results.captions import captions
@@ -39,8 +41,8 @@ def evaluate(folder, *arguments):
         main(["evaluate", *map(str, given)])
 
 
-def table(folder, number):
-    with (folder / f"out/table-{number}.csv").open() as file:
+def table(folder, number, within="out"):
+    with (folder / f"{within}/table-{number}.csv").open() as file:
         return {row.pop("Row"): row for row in csv.DictReader(file)}
 
 
@@ -134,11 +136,62 @@ def test_a_second_run_computes_nothing_and_gives_the_same_tables(finished, copy,
     assert all(table(copy, number) == table(finished, number) for number in captions().tables)
 
 
-def test_a_damaged_cache_is_mended_and_one_job_gives_what_two_did(finished, copy):
-    for path in [*copy.glob("out/cache/predictions/*"), *copy.glob("out/cache/models/occlusion-*/network.onnx")]:
-        path.write_bytes(path.read_bytes()[:100])
+def test_a_rival_takes_the_mix_that_is_best_on_validation(finished, study):
+    mixes, one = table(finished, "1d"), table(finished, 1)
+    for rival, candidates in CANDIDATES.items():
+        best = min(candidates.values(), key=lambda design: float(mixes[design.title]["All (mm)"]))
+        assert [design for design in candidates.values() if mixes[design.title]["Chosen"]] == [best]
+        assert study.model(rival).design.complete_share == best.complete_share
+    assert study.model("unified-12").fingerprint == study.model("no-prior").fingerprint
+    assert study.model("unified-double").record.steps == 2 * study.model("unified").record.steps
+    assert float(one["Shipped bundle: full pipeline from the finder's pose alone"]["0% mean (mm)"]) < 2
+
+
+def test_a_further_seed_changes_the_repeated_networks_and_nothing_else(finished, copy, study):
+    first, second = changed(study, settings=replace(study.settings, training_seeds=2)).repeats()
+    assert {name for name in DESIGNS if first.model(name).fingerprint != second.model(name).fingerprint} == {*REPEATED}
+    assert first.views == second.views
+    (copy / "smallest.toml").write_text(f"training_seeds = 2{SMALLEST}")
     evaluate(copy, "--table", "4", "--jobs", "1")
-    assert table(copy, 4) == table(finished, 4)
+    of_second = table(copy, 4, "out/seed-2")
+    assert table(finished, 4) == table(copy, 4) != of_second
+    (copy / "smallest.toml").write_text(SMALLEST)
+    evaluate(copy, "--table", "4", "--jobs", "1")
+    (kept,) = copy.glob("out/earlier-*/seed-2")
+    assert (table(kept, 4, "."), list(copy.glob("out/seed-2/*"))) == (of_second, [])
+
+
+def test_the_claims_are_judged_on_the_tables(finished):
+    accuracy = float(table(finished, 4)["Occlusion expert"]["Accuracy (%)"])
+    claim = table(finished, "claims")["Visibility is predicted accurately"]
+    assert (float(claim["Seed 1"]), claim["Verdict"] == "Held") == (pytest.approx(accuracy, abs=0.01), accuracy > 95)
+
+
+def test_a_killed_stress_test_keeps_the_samples_that_it_finished(copy, monkeypatch):
+    class KilledError(BaseException):
+        pass
+
+    def stress_sample(*given, actual=large_pose.stress_sample):
+        asked.append(given[-1])
+        if asked == [0, 1]:
+            raise KilledError
+        return actual(*given)
+
+    asked = []
+    monkeypatch.setattr(large_pose, "stress_sample", stress_sample)
+    monkeypatch.setattr("canthus.study.workers._SAMPLES_PER_TASK", 1)
+    (copy / "smallest.toml").write_text(SMALLEST.replace("icp_points = 50", "icp_points = 40"))
+    with pytest.raises(KilledError):
+        evaluate(copy, "--table", "10", "--jobs", "1")
+    evaluate(copy, "--table", "10", "--jobs", "1")
+    assert asked == [0, 1, 1]
+
+
+def test_a_damaged_cache_is_mended_and_one_job_gives_what_two_did(finished, copy):
+    for path in [*copy.glob("out/cache/predictions/*"), *copy.glob("out/cache/models/clean-*/network.onnx")]:
+        path.write_bytes(path.read_bytes()[:100])
+    evaluate(copy, "--table", "2", "--jobs", "1")
+    assert table(copy, 2) == table(finished, 2)
 
 
 def test_a_changed_setting_mixes_in_no_old_result_and_loses_none(finished, copy):
@@ -161,8 +214,10 @@ def test_every_training_setting_names_another_network(study):
     }
     assert {*changes, "core_minutes"} == set(recipe.__struct_fields__)
     for key, value in changes.items():
-        assert not StudyModel("clean", replace(recipe, **{key: value}), study.corpus, 1, study.cache_folder).is_exported
-    assert StudyModel("clean", recipe, study.corpus, 1, study.cache_folder).is_exported
+        assert not StudyModel(
+            COMPARED["clean"], replace(recipe, **{key: value}), study.corpus, 1, study.cache_folder
+        ).is_exported
+    assert StudyModel(COMPARED["clean"], recipe, study.corpus, 1, study.cache_folder).is_exported
 
 
 @pytest.mark.parametrize(

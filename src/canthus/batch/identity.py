@@ -2,22 +2,17 @@
 
 import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from canthus.api.options import LocateOptions
 from canthus.io.formats import format_of
+from canthus.system.files import change_stamps
 from canthus.system.version import __version__
 
 
 def inputs_fingerprint(path: Path, options: LocateOptions, weights_sha256: str) -> str:
     """Changes with the scan's files, the options, the model or the package. It reads no scan, so resuming is quick."""
-    stamps = []
-    for file in options.files_of(path):
-        with suppress(OSError):
-            status = file.stat()
-            # The time of the last change of status shows a replacement that kept the size and the date.
-            stamps.append((file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    stamps = change_stamps(options.files_of(path))
     return hashlib.sha256(os.fsencode(repr((stamps, options, weights_sha256, __version__)))).hexdigest()
 
 

@@ -54,15 +54,15 @@ class Data:
 
         return [model for path in self.heads or () for model in read_head_models(path)]
 
-    def labelled_scans(self, seed: int, *, needs_five: bool, jobs: int) -> "ScanCorpus":
+    def labelled_scans(self, seed: int, *, needs_five: bool, jobs: int, records: Path | None = None) -> "ScanCorpus":
         from canthus.datasets.facescape import read_facescape
         from canthus.datasets.folder import read_folder
 
         with working("Checking every scan"):
             if self.facescape:
-                corpus = read_facescape(self.facescape, self.vertices, self.splits, seed, jobs)
+                corpus = read_facescape(self.facescape, self.vertices, self.splits, seed, jobs, records)
             else:
-                corpus = read_folder(self.scans or Path(), self.splits, seed, needs_five, jobs)
+                corpus = read_folder(self.scans or Path(), self.splits, seed, needs_five, jobs, records)
         for split, scans in corpus.scans.items():
             say(f"{split.capitalize()}: {len(scans)} scans of {len(set(corpus.subjects(split)))} subjects")
         return corpus

@@ -57,7 +57,7 @@ def evaluate(
         sizes = settings.generated
         corpus = GeneratedCorpus(data.head_models()[0], sizes.people, sizes.expressions, settings.seed)
     else:
-        corpus = data.labelled_scans(settings.seed, needs_five=True, jobs=jobs)
+        corpus = data.labelled_scans(settings.seed, needs_five=True, jobs=jobs, records=cache / "checked")
     with join_team(device) as team:
         study = Study(settings, corpus, cache, Workers(jobs, partial(progress, shown=team.leads)))
         results = open_results(study, output) if team.leads else None

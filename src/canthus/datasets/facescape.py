@@ -77,7 +77,12 @@ def _refuse_other_topology(vertex_counts: Mapping[Path, int]) -> None:
 
 
 def read_facescape(
-    folder: Path, vertices_file: Path | None, splits_file: Path | None, seed: int, jobs: int
+    folder: Path,
+    vertices_file: Path | None,
+    splits_file: Path | None,
+    seed: int,
+    jobs: int,
+    records: Path | None = None,
 ) -> ScanCorpus:
     """Any of the five that is not named, as the nasolabial points are not by the toolkit, is model-labelled."""
     meshes = _meshes(folder)
@@ -92,6 +97,6 @@ def read_facescape(
         vertices = _vertices_by_model(neutrals[:_FACES_CONSULTED]) | vertices
         description += f", with model-labelled vertices ({', '.join(f'{name} {vertices[name]}' for name in absent)})"
     entries = [LabelledFile(subject, path, vertices) for subject, paths in meshes.items() for path in paths]
-    corpus = read_corpus(description, entries, splits, needs_five=True, jobs=jobs)
+    corpus = read_corpus(description, entries, splits, needs_five=True, jobs=jobs, records=records)
     _refuse_other_topology({scan.entry.scan: scan.vertex_count for scans in corpus.scans.values() for scan in scans})
     return corpus

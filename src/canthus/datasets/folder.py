@@ -45,7 +45,9 @@ def _subject(relative: Path) -> str:
     return re.sub(r"(?<=\d)\D.*", "", stem)
 
 
-def read_folder(folder: Path, splits_file: Path | None, seed: int, needs_five: bool, jobs: int) -> ScanCorpus:
+def read_folder(
+    folder: Path, splits_file: Path | None, seed: int, needs_five: bool, jobs: int, records: Path | None = None
+) -> ScanCorpus:
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
     if not (pairs := labelled_files(folder, splits_file)):
@@ -59,4 +61,4 @@ def read_folder(folder: Path, splits_file: Path | None, seed: int, needs_five: b
     else:
         splits = splits_of(folder, set(subjects), splits_file, seed)
     entries = list(map(LabelledFile, subjects, pairs, pairs.values()))
-    return read_corpus("the user's own scans and landmarks", entries, splits, needs_five, jobs)
+    return read_corpus("the user's own scans and landmarks", entries, splits, needs_five, jobs, records)

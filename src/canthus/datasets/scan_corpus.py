@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import msgspec
 from joblib import delayed
 
+from canthus.datasets.checked import read_labelled_once
 from canthus.datasets.corpus import Split
-from canthus.datasets.labelled import LabelledFile, LabelledScan, read_labelled
+from canthus.datasets.labelled import LabelledFile, LabelledScan
 from canthus.errors import InputError
 from canthus.synthetic.scanned import ScannedFace
 from canthus.system.workers import parallel
@@ -44,11 +46,21 @@ class ScanCorpus:
 
 
 def read_corpus(
-    description: str, entries: Sequence[LabelledFile], splits: Mapping[str, Split | None], needs_five: bool, jobs: int
+    description: str,
+    entries: Sequence[LabelledFile],
+    splits: Mapping[str, Split | None],
+    needs_five: bool,
+    jobs: int,
+    records: Path | None = None,
 ) -> ScanCorpus:
-    """Read every scan once, so that a bad one stops the run now and not hours into it."""
+    """Read every scan once, so that a bad one stops the run now and not hours into it.
+
+    With a folder for `records`, a scan that passed before and has not changed is not read.
+    """
     used = [entry for entry in entries if splits[entry.subject]]
-    scans: list[LabelledScan] = parallel(jobs)(delayed(read_labelled)(entry, needs_five) for entry in used)
+    scans: list[LabelledScan] = parallel(jobs)(
+        delayed(read_labelled_once)(entry, needs_five, records) for entry in used
+    )
     first_with: dict[str, LabelledFile] = {}
     for scan in scans:
         twin = first_with.setdefault(scan.surface_sha256, scan.entry)

@@ -13,10 +13,12 @@ from canthus.api.locate import locate
 from canthus.datasets.protocol import PosedView
 from canthus.detection.bundle.loading import load_bundle
 from canthus.detection.bundle.runtime import Network
+from canthus.detection.locate import locate_without_experts_landmarks
 from canthus.errors import NoFaceError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import FIVE
+from canthus.scan import Scan
 from canthus.study.cache import Arrays
 from canthus.study.networks.designs import Design
 from canthus.study.networks.inputs import InputMaker, Inputs
@@ -88,6 +90,21 @@ class ShippedPipeline:
         except NoFaceError:
             return {"five_mm": np.full((5, 3), np.nan), "fused_mm": np.full((5, 3), np.nan)}
         return {"five_mm": np.array([face.landmarks[name].position for name in FIVE]), "fused_mm": face.experts.fused}
+
+
+class FinderPipeline:
+    """The same, with its fit started from the mean face in the finder's pose. The experts only say what is skin."""
+
+    @property
+    def key(self) -> str:
+        return f"the finder's pose in {load_bundle().sha256}"
+
+    def __call__(self, view: PosedView, inputs_of: InputsOf) -> Arrays:
+        try:
+            face = locate_without_experts_landmarks(Scan(view.points_mm), 1.0, load_bundle())
+        except NoFaceError:
+            return {"five_mm": np.full((5, 3), np.nan)}
+        return {"five_mm": np.array([face.landmarks[name].position for name in FIVE])}
 
 
 @dataclass(frozen=True)

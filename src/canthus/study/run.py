@@ -1,13 +1,15 @@
 """Run a study, or some of its tables, from whatever its cache already holds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from canthus.datasets.corpus import Split
 from canthus.errors import InputError, UsageError
+from canthus.study.claims import judge_claims
 from canthus.study.experiments import EXPERIMENTS, Experiment
-from canthus.study.networks.designs import DESIGNS
-from canthus.study.results.findings import Findings, Row
+from canthus.study.networks.designs import CANDIDATES, DESIGNS
+from canthus.study.networks.models import StudyModel
+from canthus.study.results.findings import Findings, Row, Table
 from canthus.study.results.folder import PAGE, Results
 from canthus.study.study import TITLES, Study
 from canthus.system.files import make_folder
@@ -42,22 +44,44 @@ def open_results(study: Study, folder: Path) -> Results:
 
 
 def train_networks(study: Study, experiments: Collection[Experiment], team: Team) -> None:
-    needed = {name for experiment in experiments for name in experiment.networks}
-    study.workers.train([study.model(name) for name in DESIGNS if name in needed], team)
+    """The rivals come last, once their candidates have settled their mixes."""
+    needed = [name for name in DESIGNS if any(name in experiment.networks for experiment in experiments)]
+    rivals = [name for name in needed if name in CANDIDATES]
+    candidates = [candidate for rival in rivals for candidate in CANDIDATES[rival]]
+    for names in ([*candidates, *(name for name in needed if name not in rivals)], rivals):
+        study.workers.train(_distinct_models(study, names, team), team)
+
+
+def _distinct_models(study: Study, names: Sequence[str], team: Team) -> list[StudyModel]:
+    """Only the leader has the predictions that choose a design, so it tells the others."""
+    chosen = [repeat.model(name) for name in names for repeat in study.repeats()] if team.leads else []
+    plans = team.from_leader(list({model.fingerprint: (model.design, model.seed) for model in chosen}.values()))
+    return [
+        StudyModel(design, study.settings.training, study.corpus, seed, study.cache_folder) for design, seed in plans
+    ]
 
 
 def _training_taken(study: Study) -> Findings:
     table: dict[str, Row] = {}
     for name in DESIGNS:
-        if (model := study.model(name)).is_exported:
+        if study.is_trained(name):
+            model = study.model(name)
             record, views = model.record, 2 * model.recipe.batch * model.record.steps
             table[TITLES[name]] = {"Steps": record.steps, "Views": views, "Core minutes": record.core_seconds / 60}
     return Findings({"training": table})
 
 
 def run_experiments(study: Study, experiments: Collection[Experiment], results: Results) -> Path:
-    """Each table is written as it is finished. Returns the page."""
-    results.add(_training_taken(study))
-    for experiment in experiments:
-        results.add(experiment.run(study))
+    """Each table is written as it is finished, and the claims are judged if all were asked for. Returns the page."""
+    tables_by_seed: dict[int, dict[str, Table]] = {}
+    for repeat in study.repeats():
+        own = results.of_seed(repeat.training_seed) if repeat.repeat else results
+        own.begin()
+        own.add(_training_taken(repeat))
+        tables = tables_by_seed[repeat.training_seed] = {}
+        for experiment in experiments:
+            own.add(findings := experiment.run(repeat))
+            tables |= findings.tables
+    if len(experiments) == len(EXPERIMENTS):
+        results.add(judge_claims(tables_by_seed))
     return results.folder / PAGE

@@ -37,6 +37,8 @@ class TestingSettings(Section, frozen=True, kw_only=True):
 class StudySettings(Section, frozen=True, kw_only=True):
     label: str = ""
     seed: Seed
+    training_seeds: Count = 1
+    """How many times the experts and Unified OASR are trained, from `seed` upward, and every table is made."""
     generated: GeneratedSettings = field(default_factory=GeneratedSettings)
     training: StudyRecipe
     testing: TestingSettings = field(default_factory=TestingSettings)

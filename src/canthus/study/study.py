@@ -1,7 +1,7 @@
 """A study in progress: its data, its networks, and their cached answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,8 +15,15 @@ from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
 from canthus.study.cache import Arrays, Cache, stack_samples
 from canthus.study.conditions import Condition, Views
-from canthus.study.methods import ExportedNetwork, GroundTruth, Predictor, ShippedPipeline, shared_inputs
-from canthus.study.networks.designs import DESIGNS
+from canthus.study.methods import (
+    ExportedNetwork,
+    FinderPipeline,
+    GroundTruth,
+    Predictor,
+    ShippedPipeline,
+    shared_inputs,
+)
+from canthus.study.networks.designs import CANDIDATES, DESIGNS, REPEATED, Design
 from canthus.study.networks.models import StudyModel
 from canthus.study.networks.recipe import StudyRecipe
 from canthus.study.settings import StudySettings
@@ -29,6 +36,7 @@ TITLES = {name: design.title for name, design in DESIGNS.items()} | {
     "dual": "Final automatic dual expert",
     "shipped": "Shipped bundle: dual expert",
     "pipeline": "Shipped bundle: full pipeline",
+    "finder-pipeline": "Shipped bundle: full pipeline from the finder's pose alone",
 }
 _ASKS = {"dual": EXPERTS, "shipped": ("pipeline",)}
 
@@ -47,6 +55,16 @@ class Study:
     corpus: Corpus
     cache_folder: Path
     workers: Workers
+    repeat: int = 0
+    """Which of the training seeds the repeated networks have. The data and the views stay the same."""
+
+    @property
+    def training_seed(self) -> int:
+        return self.settings.seed + self.repeat
+
+    def repeats(self) -> list["Study"]:
+        """The same study for each training seed."""
+        return [replace(self, repeat=repeat) for repeat in range(self.settings.training_seeds)]
 
     @property
     def cache(self) -> Cache:
@@ -68,16 +86,40 @@ class Study:
         stride = min(self.settings.testing.pipeline_stride, len(self.samples()))
         return self.samples()[turn % stride :: stride]
 
+    def validation_errors_mm(self, names: Sequence[str]) -> dict[str, Floats]:
+        """Each network's mean error at the three primary losses."""
+        each = [self.answers([*names, "truth"], condition, Split.VALIDATION) for condition in PRIMARY]
+        return {
+            name: np.array([lengths(at[name]["five_mm"] - at["truth"]["five_mm"]).mean() for at in each])
+            for name in names
+        }
+
+    def best_candidate(self, rival: str) -> str:
+        errors_mm = self.validation_errors_mm(list(CANDIDATES[rival]))
+        return min(errors_mm, key=lambda name: errors_mm[name].mean())
+
+    def design(self, name: str) -> Design:
+        """A rival's candidates must have been trained."""
+        if name not in CANDIDATES:
+            return DESIGNS[name]
+        return replace(DESIGNS[name], complete_share=DESIGNS[self.best_candidate(name)].complete_share)
+
     def model(self, name: str) -> StudyModel:
-        return StudyModel(name, self.settings.training, self.corpus, self.settings.seed, self.cache_folder)
+        seed = self.training_seed if name in REPEATED else self.settings.seed
+        return StudyModel(self.design(name), self.settings.training, self.corpus, seed, self.cache_folder)
+
+    def is_trained(self, name: str) -> bool:
+        return all(self.model(needed).is_exported for needed in (*CANDIDATES.get(name, ()), name))
 
     def method(self, name: str) -> Predictor:
         if name == "truth":
             return GroundTruth(self.settings.training.graphs.unit_mm)
         if name == "pipeline":
             return ShippedPipeline()
+        if name == "finder-pipeline":
+            return FinderPipeline()
         model = self.model(name)
-        return ExportedNetwork(DESIGNS[name], model.recipe, model.export_path, model.fingerprint + model.record.sha256)
+        return ExportedNetwork(model.design, model.recipe, model.export_path, model.fingerprint + model.record.sha256)
 
     def answers(
         self, names: Sequence[str], condition: Condition, split: Split = Split.TEST, samples: range | None = None

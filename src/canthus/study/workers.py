@@ -43,16 +43,14 @@ class Workers:
     jobs: int = 1
     progress: Progress = silent
 
-    def map(self, title: str, work: Callable[[int], T], indices: Sequence[int]) -> list[T]:
+    def map(self, title: str, work: Callable[[int], T], indices: Sequence[int]) -> Iterator[T]:
+        """The results in order, each as soon as it is known."""
         chunks = [indices[start : start + _SAMPLES_PER_TASK] for start in range(0, len(indices), _SAMPLES_PER_TASK)]
-        results = []
         with self.progress(title, len(indices)) as advance:
-            for result in chain.from_iterable(
-                parallel(self.jobs, return_as="generator")(delayed(_each)(work, chunk) for chunk in chunks)
-            ):
-                results.append(result)
-                advance(len(results))
-        return results
+            finished = parallel(self.jobs, return_as="generator")(delayed(_each)(work, chunk) for chunk in chunks)
+            for count, result in enumerate(chain.from_iterable(finished), 1):
+                advance(count)
+                yield result
 
     def train(self, models: Sequence[StudyModel], team: Team) -> None:
         """Side by side on a processor's cores. On a GPU, or in a team, one after another."""
@@ -61,7 +59,7 @@ class Workers:
             self._train_side_by_side(models, team)
             return
         for model in models:
-            with self.progress(f"Training {model.name}, in %", 100) as advance:
+            with self.progress(f"Training {model.design.title}, in %", 100) as advance:
                 for report in model.train(team):
                     advance(int(100 * report.share_done), f"step {report.step}, error {report.error_mm:.1f} mm")
 

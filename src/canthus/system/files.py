@@ -2,8 +2,8 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from canthus.errors import OutputError, one_line
@@ -47,3 +47,14 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
     with ExitStack() as stack:
         for path, data in reversed(list(contents.items())):
             stack.enter_context(replacing(path)).write_bytes(data)
+
+
+def change_stamps(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """Of those that exist: what shows, without reading them, that one has changed."""
+    stamps = []
+    for file in files:
+        with suppress(OSError):
+            status = file.stat()
+            # The time of the last change of status shows a replacement that kept the size and the date.
+            stamps.append((file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps

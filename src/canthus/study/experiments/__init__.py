@@ -22,7 +22,7 @@ EXPERIMENTS = {
     5: Experiment(localisation.by_landmark, EXPERTS),
     6: Experiment(robustness.structured_corruption, (*EXPERTS, "unified")),
     7: Experiment(robustness.ablations, ("occlusion", *ABLATIONS)),
-    8: Experiment(computation.cost, tuple(COMPARED)),
+    8: Experiment(computation.cost, computation.NETWORKS),
     9: Experiment(robustness.point_density, EXPERTS),
     10: Experiment(large_pose.registration, large_pose.NETWORKS),
     11: Experiment(large_pose.paired_comparisons, large_pose.NETWORKS),

@@ -13,6 +13,8 @@ from canthus.study.networks.designs import COMPARED
 from canthus.study.results.findings import Findings, Row
 from canthus.study.study import EXPERTS, PRIMARY, TITLES, Study
 
+NETWORKS = tuple(name for name, design in COMPARED.items() if design.budgets == 1)
+
 
 def _measured(study: Study, names: Sequence[str]) -> dict[str, float]:
     methods, runs = [study.method(name) for name in names], study.settings.testing.timed_runs
@@ -29,7 +31,7 @@ def _measured(study: Study, names: Sequence[str]) -> dict[str, float]:
 
 def cost(study: Study) -> Findings:
     table: dict[str, Row] = {}
-    for title, names in ({TITLES[name]: (name,) for name in COMPARED} | {"Dual expert (sequential)": EXPERTS}).items():
+    for title, names in ({TITLES[name]: (name,) for name in NETWORKS} | {"Dual expert (sequential)": EXPERTS}).items():
         models = [study.model(name) for name in names]
         table[title] = {
             "Parameters": sum(model.record.parameters for model in models),

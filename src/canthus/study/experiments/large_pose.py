@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.datasets.corpus import Split
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import move
 from canthus.study.cache import Arrays, digest_of, stack_samples
-from canthus.study.conditions import FLIP
+from canthus.study.conditions import FLIP, Views
 from canthus.study.experiments.statistics import mean, paired_family, percent, sd
 from canthus.study.experiments.stress import CONDITION, DIRECT, PIPELINE, SUCCESS_DEG, SUCCESS_MM, stress_sample
 from canthus.study.results import figures
 from canthus.study.results.findings import Findings, Row, Table
+from canthus.study.settings import TestingSettings
 from canthus.study.study import EXPERTS, TITLES, Study
 
 NETWORKS = (*EXPERTS, "2s-sgcn", "unified")
@@ -39,9 +39,9 @@ class _Scores(NamedTuple):
     final: _Errors
 
     @staticmethod
-    def of(array: Floats) -> "_Scores":
+    def of(arrays: Arrays) -> "_Scores":
         """From `stress_sample`'s layout: (samples, trials, stage, error)."""
-        coarse, final = np.moveaxis(array, (2, 3), (0, 1))
+        coarse, final = np.moveaxis(arrays["errors"], (2, 3), (0, 1))
         return _Scores(_Errors(*coarse), _Errors(*final))
 
     @property
@@ -53,20 +53,35 @@ class _Scores(NamedTuple):
         return dict(zip((*_COARSE_COLUMNS, *_FINAL_COLUMNS), (*self.coarse, *self.final), strict=True))
 
 
-def _stress_test(study: Study) -> Arrays:
-    """`stress_sample`'s arrays, with a leading axis of samples."""
+def _stress_test(study: Study) -> dict[str, Arrays]:
+    """`stress_sample`'s arrays, with a leading axis of samples. Each start is cached for each sample as it ends."""
     before = study.landmarks_mm([*_STARTS, "truth"], CONDITION)
     after = study.landmarks_mm(_STARTS, CONDITION._replace(is_flipped=True))
     found_mm = {"truth": before["truth"]}
     for name in _STARTS:
         found_mm |= {f"{name} before": before[name], f"{name} after": move(FLIP, after[name])}
-    testing = study.settings.testing
-    inputs = [study.views_key, Split.TEST, digest_of(found_mm.values()), study.method("pipeline").key]
-    work = partial(stress_sample, study.views, testing, found_mm)
-    return study.cache.remembered(
-        ["stress", *inputs, testing.trials, testing.icp_points],
-        lambda: stack_samples(study.workers.map("Registering", work, study.samples())),
-    )
+    testing, cache = study.settings.testing, study.cache
+    starts = {name: digest_of([five_mm]) for name, five_mm in found_mm.items()}
+    starts |= {DIRECT: DIRECT, PIPELINE: study.method("pipeline").key}
+
+    def key(name: str, index: int) -> object:
+        return ["stress", starts[name], study.views_key, testing.trials, testing.icp_points, index]
+
+    known = {
+        (name, index): arrays for name in starts for index in study.samples() if (arrays := cache.get(key(name, index)))
+    }
+    lacking = {index: [name for name in starts if (name, index) not in known] for index in study.samples()}
+    if unfinished := [index for index, names in lacking.items() if names]:
+        work = partial(_lacking_starts, study.views, testing, found_mm, lacking)
+        for index, results in zip(unfinished, study.workers.map("Registering", work, unfinished), strict=True):
+            known |= {(name, index): cache.put(key(name, index), arrays) for name, arrays in results.items()}
+    return {name: stack_samples(known[name, index] for index in study.samples()) for name in starts}
+
+
+def _lacking_starts(
+    views: Views, settings: TestingSettings, found_mm: dict[str, Floats], lacking: dict[int, list[str]], index: int
+) -> dict[str, Arrays]:
+    return stress_sample(views, settings, found_mm, lacking[index], index)
 
 
 def _row(scores: _Scores) -> dict[str, float]:
@@ -82,7 +97,7 @@ def registration(study: Study) -> Findings:
     starts = {timing: {TITLES[name]: _Scores.of(arrays[f"{name} {timing}"]) for name in _STARTS} for timing in _TIMINGS}
     references = {"Direct ICP": _Scores.of(arrays[DIRECT]), "Reference landmarks": _Scores.of(arrays["truth"])}
 
-    pipeline, is_trusted = _Scores.of(arrays[PIPELINE]), arrays["trusted"][:, None]
+    pipeline, is_trusted = _Scores.of(arrays[PIPELINE]), arrays[PIPELINE]["trusted"][:, None]
     pipeline_row: Row = _row(pipeline) | {
         "Trusted (%)": percent(is_trusted),
         "Trusted, failed (%)": percent(is_trusted & ~pipeline.succeeded),

@@ -8,13 +8,14 @@ from canthus.datasets.protocol import LOSSES
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
 from canthus.study.experiments.statistics import interval, mean, median, paired_family, percent, percent_failed, sd
-from canthus.study.networks.designs import COMPARED
+from canthus.study.networks.designs import CANDIDATES, COMPARED
 from canthus.study.networks.tasks import typical_five_mm
 from canthus.study.results import figures
-from canthus.study.results.findings import Findings, Row
+from canthus.study.results.findings import Findings, Row, Table
 from canthus.study.study import PRIMARY, TITLES, Study
 
-_METHODS = (*COMPARED, "dual", "shipped", "pipeline")
+_METHODS = ("2s-sgcn-100", "pointnet2-100", *COMPARED, "dual", "shipped", "pipeline", "finder-pipeline")
+_PLOTTED = (*COMPARED, "dual", "shipped", "pipeline")
 _PICTURED = ("2s-sgcn", "clean", "unified", "occlusion", "dual")
 _LANDMARK_TITLES = (
     "Right outer canthus",
@@ -58,23 +59,38 @@ def _cases(study: Study, errors_mm: dict[str, Floats]) -> Figure:
     )
 
 
+def _mixes(study: Study) -> Table:
+    table: dict[str, Row] = {}
+    for rival, candidates in CANDIDATES.items():
+        best = study.best_candidate(rival)
+        for name, errors_mm in study.validation_errors_mm(list(candidates)).items():
+            by_level = {f"{loss:.0%} (mm)": error_mm for loss, error_mm in zip(LOSSES, errors_mm, strict=True)}
+            table[TITLES[name]] = by_level | {"All (mm)": errors_mm.mean(), "Chosen": "yes" if name == best else ""}
+    return table
+
+
 def by_loss(study: Study) -> Findings:
     each = [study.errors_mm(_METHODS, condition) for condition in PRIMARY]
     errors_mm = {name: np.stack([errors[name] for errors in each]) for name in _METHODS}
     truth_mm = np.stack([study.landmarks_mm(["truth"], condition)["truth"] for condition in PRIMARY])
     table = {TITLES[name]: _summary(errors) for name, errors in errors_mm.items()}
     table["Mean landmarks, without looking"] = _summary(lengths(truth_mm - typical_five_mm(study.corpus)))
-    improvements_mm = {
-        f"{TITLES[rival]}, {loss:.0%} (mm)": (errors[rival] - errors["dual"]).mean(axis=1)
-        for loss, errors in zip(LOSSES[1:], each[1:], strict=True)
-        for rival in ("unified", "occlusion")
-    }
+
+    def against(*rivals: str) -> Table:
+        improvements_mm = {
+            f"{TITLES[rival]}, {loss:.0%} (mm)": (errors[rival] - errors["dual"]).mean(axis=1)
+            for loss, errors in zip(LOSSES[1:], each[1:], strict=True)
+            for rival in rivals
+        }
+        return paired_family(improvements_mm, study.settings)
+
     curves = {
         TITLES[name]: np.array([(mean(errors), *interval(errors.mean(axis=1), study.settings)) for errors in at_each])
         for name, at_each in errors_mm.items()
+        if name in _PLOTTED
     }
     return Findings(
-        {"1": table, "1b": paired_family(improvements_mm, study.settings)},
+        {"1": table, "1b": against("unified", "occlusion"), "1c": against("unified-double"), "1d": _mixes(study)},
         {"4": _cases(study, errors_mm), "5": figures.error_by_loss(LOSSES, curves)},
     )
 

@@ -1,6 +1,6 @@
 """The large-pose stress test of section 2.6, with the paper's unweighted Procrustes and plain ICP."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -48,11 +48,13 @@ def pose_errors(estimated: Floats, true: Floats) -> tuple[float, float]:
     return float(np.degrees(turn.magnitude())), float(lengths(estimated[:3, 3] - true[:3, 3]))
 
 
-def stress_sample(views: Views, settings: TestingSettings, found_mm: Mapping[str, Floats], index: int) -> Arrays:
-    """For each start, (trials, 2, 3): before and after ICP, the rotation error, translation error and surface RMSE.
+def stress_sample(
+    views: Views, settings: TestingSettings, found_mm: Mapping[str, Floats], names: Collection[str], index: int
+) -> dict[str, Arrays]:
+    """For each named start, its "errors" (trials, 2, 3): before and after ICP, of rotation, translation and surface.
 
-    `found_mm` holds each start's (samples, 5, 3) landmarks, in the frame from before the flip. Procrustes and ICP
-    move with their input, so one run there stands for all of a sample's trials. Direct ICP runs in each.
+    `found_mm` holds the (samples, 5, 3) landmarks of each start but `DIRECT` and `PIPELINE`, in the frame from before
+    the flip. Procrustes and ICP move with their input, so one run there stands for all of a sample's trials.
     """
     view, reference = views.of(Split.TEST, index, CONDITION), views.reference(Split.TEST, index)
     fixed, poses = Cloud(reference.points_mm), trial_poses(views.seed, index, settings.trials)
@@ -64,17 +66,22 @@ def stress_sample(views: Views, settings: TestingSettings, found_mm: Mapping[str
         rmse_mm = np.sqrt(np.mean(fixed.nearest(move(fixed_from_unposed, moving_mm))[0] ** 2))
         return *pose_errors(fixed_from_unposed @ invert(pose), invert(pose)), rmse_mm
 
-    stages = {}
-    for name, five_mm in found_mm.items():
-        coarse = procrustes(five_mm[index], reference.five_mm)
-        stages[name] = [(coarse, plain_icp(moving_mm, fixed, coarse))] * len(poses)
-    stages[DIRECT] = [(pose, plain_icp(moving_mm, fixed, pose)) for pose in poses]
-    final, is_trusted = _by_pipeline(move(poses[0], view.points_mm), reference.points_mm)
-    stages[PIPELINE] = [(np.full((4, 4), np.nan), final @ poses[0])] * len(poses)
-    return {"trusted": np.array(is_trusted)} | {
-        name: np.array([[scores(stage, pose) for stage in both] for both, pose in zip(trials, poses, strict=True)])
-        for name, trials in stages.items()
-    }
+    def errors(trials: list[tuple[Floats, Floats]]) -> Arrays:
+        rows = [[scores(stage, pose) for stage in both] for both, pose in zip(trials, poses, strict=True)]
+        return {"errors": np.array(rows)}
+
+    def started_by(name: str) -> Arrays:
+        if name == DIRECT:
+            return errors([(pose, plain_icp(moving_mm, fixed, pose)) for pose in poses])
+        if name == PIPELINE:
+            final, is_trusted = _by_pipeline(move(poses[0], view.points_mm), reference.points_mm)
+            return errors([(np.full((4, 4), np.nan), final @ poses[0])] * len(poses)) | {
+                "trusted": np.array(is_trusted)
+            }
+        coarse = procrustes(found_mm[name][index], reference.five_mm)
+        return errors([(coarse, plain_icp(moving_mm, fixed, coarse))] * len(poses))
+
+    return {name: started_by(name) for name in names}
 
 
 def _by_pipeline(moving_mm: Floats, fixed_mm: Floats) -> tuple[Floats, bool]:

@@ -1,1 +1,1 @@
-"""The study's ten networks: the two experts, their rivals and the ablations."""
+"""The study's networks: the two experts, their rivals and the ablations."""

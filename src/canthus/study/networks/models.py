@@ -12,7 +12,7 @@ from torch import nn
 
 from canthus.datasets.corpus import Corpus, Split
 from canthus.datasets.protocol import posed_view
-from canthus.study.networks.designs import DESIGNS
+from canthus.study.networks.designs import Design
 from canthus.study.networks.recipe import StudyRecipe
 from canthus.study.networks.tasks import study_task
 from canthus.synthetic.seeds import Stream
@@ -33,7 +33,7 @@ class Record(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class StudyModel:
-    name: str
+    design: Design
     recipe: StudyRecipe
     corpus: Corpus
     seed: int
@@ -41,11 +41,11 @@ class StudyModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        settings = [__version__, self.name, DESIGNS[self.name], self.recipe, self.corpus.digest, self.seed]
+        settings = [__version__, self.design.key, self.recipe, self.corpus.digest, self.seed]
         return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()
 
     def _file(self, name: str) -> Path:
-        return self.cache / "models" / f"{self.name}-{self.fingerprint[:16]}" / name
+        return self.cache / "models" / f"{self.design.architecture}-{self.fingerprint[:16]}" / name
 
     @property
     def export_path(self) -> Path:
@@ -75,7 +75,7 @@ class StudyModel:
         """Finish the training, then export."""
         checkpoint, percent_done = self._file("checkpoint.pt"), 0
         make_folder(checkpoint.parent)
-        task = study_task(DESIGNS[self.name], self.recipe, self.corpus, self.seed, team.device)
+        task = study_task(self.design, self.recipe, self.corpus, self.seed, team.device)
         for report in train(task, checkpoint, self.fingerprint, team):
             if team.leads and int(100 * report.share_done) > percent_done:
                 percent_done = int(100 * report.share_done)
@@ -85,7 +85,7 @@ class StudyModel:
             self._export(task.network, checkpoint)
 
     def _export(self, network: nn.Module, checkpoint: Path) -> None:
-        design, rng = DESIGNS[self.name], Stream.STUDY_TRAINING.rng(self.seed)
+        design, rng = self.design, Stream.STUDY_TRAINING.rng(self.seed)
         view = posed_view(self.corpus.sitter(Split.TRAIN, 0), rng, self.recipe.points)
         with replacing(self.export_path) as scratch:
             export_network(network, design.make_inputs(view.points_mm, self.recipe), design.outputs, scratch)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from canthus.training.networks.backbone import XYZ_GAIN, averaging
+from canthus.training.networks.backbone import XYZ_GAIN, group_averaging
 
 
 class HeatmapOutput(NamedTuple):
@@ -39,7 +39,7 @@ class StratifiedGcn(nn.Module):
 
     def forward(self, points: Tensor, normals: Tensor, neighbours: Tensor, is_anchor: Tensor) -> HeatmapOutput:
         features = torch.cat([points * XYZ_GAIN, normals], 1)
-        over_neighbours = averaging(neighbours, points)
+        over_neighbours = group_averaging(neighbours)
         anchor_shares = (is_anchor / is_anchor.sum())[None]
         for block in self.blocks:
             # The anchors form a complete graph, and every other point sees only itself.

@@ -54,6 +54,12 @@ def _sample(design: Design, sitter: Sitter, rng: Generator, recipe: StudyRecipe,
     return labelled(inputs, view.five_mm / unit_mm, recipe.heatmap_width, device, visible=view.visible(unit_mm))
 
 
+def _budget(recipe: StudyRecipe, times: int) -> Budget:
+    if recipe.core_minutes:
+        return CoreTime(times * 60 * recipe.core_minutes)
+    return Steps((times * (recipe.steps or 0),))
+
+
 def study_task(design: Design, recipe: StudyRecipe, corpus: Corpus, seed: int, device: torch.device) -> Task:
     """Each part of a batch is two views of one face. An ablation starts from the same weights as the full model."""
     torch.manual_seed(seed)
@@ -73,5 +79,4 @@ def study_task(design: Design, recipe: StudyRecipe, corpus: Corpus, seed: int, d
                 first, second = (heatmap_objective(network, view, unit_mm) for view in (one, other))
         return Loss((first.total + second.total) / 2, first.error_mm)
 
-    budget: Budget = Steps((recipe.steps,)) if recipe.steps else CoreTime(60 * (recipe.core_minutes or 0))
-    return Task(network, recipe, budget, recipe.batch, loss)
+    return Task(network, recipe, _budget(recipe, design.budgets), recipe.batch, loss)

@@ -53,6 +53,10 @@ class Results:
     def _figure(self, number: str) -> Path:
         return self.folder / f"figure-{number}.png"
 
+    def of_seed(self, training_seed: int) -> "Results":
+        """Those of a further training seed, in a folder of their own."""
+        return Results(self.folder / f"seed-{training_seed}", self.provenance | {"training_seed": training_seed})
+
     def begin(self) -> None:
         """Save the settings. Results of other settings move to a folder of their own, so none is mixed in or lost."""
         make_folder(self.folder)
@@ -61,10 +65,12 @@ class Results:
         earlier = saved.read_bytes() if saved.is_file() else b""
         if earlier != text:
             ours = [*map(self._table, captions().tables), *map(self._figure, captions().figures), self.folder / PAGE]
+            ours += [other / path.name for other in self.folder.glob("seed-*") for path in [*ours, saved]]
             aside = self.folder / f"earlier-{hashlib.sha256(earlier).hexdigest()[:8]}"
             for path in filter(Path.exists, [*ours, saved]):
-                make_folder(aside)
-                path.replace(aside / path.name)
+                moved = aside / path.relative_to(self.folder)
+                make_folder(moved.parent)
+                path.replace(moved)
         write_all({saved: text})
 
     def add(self, findings: Findings) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -12,6 +13,8 @@ from torch import distributed
 from canthus.errors import UsageError
 
 T = TypeVar("T")
+
+_LONGEST_WAIT = timedelta(hours=4)  # in a study, the others wait while the leader validates
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def join_team(device: str) -> Iterator[Team]:
         return
     if device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("nccl" if device == "cuda" else "gloo")
+    distributed.init_process_group("nccl" if device == "cuda" else "gloo", timeout=_LONGEST_WAIT)
     try:
         yield Team(team.device, distributed.get_rank(), distributed.get_world_size())
     finally:
