@@ -42,7 +42,9 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(fits_finely=True, asks_clean_expert=True, finding=THOROUGH)
-ROUGH = Effort(fits_finely=False, asks_clean_expert=False, finding=Thoroughness(enough_support=65.0))
+ROUGH = Effort(
+    fits_finely=False, asks_clean_expert=False, finding=Thoroughness(enough_support=65.0, closer_spacing_mm=23.0)
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

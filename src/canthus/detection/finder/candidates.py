@@ -37,6 +37,8 @@ _FEWEST_PROMISING, _MOST_PROMISING = 6, 10
 class Thoroughness(NamedTuple):
     enough_support: float = 100.0
     """A face that the sparse first pass gives this much is posed well enough, and is not looked at more closely."""
+    closer_spacing_mm: float = _USUAL.seed_spacing_mm
+    """Of the seeds of the second pass."""
     doubtful_support: float = 45.0
     """A best candidate with less is searched for again, carefully."""
     most_scouts: int | None = None
@@ -59,7 +61,7 @@ def find_candidates(points_mm: Floats, bundle: Bundle, thoroughness: Thoroughnes
     sure, promising = _scout(cloud, scouts, bundle, search, thoroughness.enough_support)
     if sure or is_large:
         voxels = promising
-    others = _search_among(voxels, cloud, bundle, _USUAL)
+    others = _search_among(voxels, cloud, bundle, _USUAL._replace(seed_spacing_mm=thoroughness.closer_spacing_mm))
     best_support = max((candidate.support for candidate in sure + others), default=0)
     if NEGLIGIBLE_SUPPORT < best_support < thoroughness.doubtful_support:
         others = _search_among(voxels, cloud, bundle, _CAREFUL)

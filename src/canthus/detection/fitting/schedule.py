@@ -46,9 +46,11 @@ MIDDLE = (
 )
 LIDS_TRIAL = (
     Step(vertex_share=0.6, identity_modes=MIDDLE_MODES, least_noise_mm=0.55),
-    *2 * [Step(vertex_share=0.6, identity_modes=250, least_noise_mm=0.4)],
+    Step(vertex_share=0.6, identity_modes=250, least_noise_mm=0.4),
+    Step(vertex_share=0.6, identity_modes=250, least_noise_mm=0.4, reuses_information=True),
 )
 FINE = (
-    *2 * [Step(vertex_share=1.0, identity_modes=None)],
+    Step(vertex_share=0.6, identity_modes=None),
+    Step(vertex_share=1.0, identity_modes=None),
     *2 * [Step(vertex_share=1.0, identity_modes=None, reuses_information=True)],
 )
