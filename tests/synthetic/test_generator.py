@@ -10,11 +10,12 @@ from canthus import InputError
 from canthus.detection.bundle.settings import PatchSettings
 from canthus.detection.finder.patches import describe, turned_axes, turned_maps
 from canthus.geometry.rigid import lengths
-from canthus.landmarks import NAMES
+from canthus.landmarks import NAMES, mirror_name
 from canthus.synthetic import coverings, scanner
 from canthus.synthetic.facekit import read_head_model
 from canthus.synthetic.growth import infant_offsets, size_at
 from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.ict_landmarks import ict_landmarks
 from canthus.synthetic.people import draw_person, with_bridged_creases, with_expression
 from canthus.synthetic.scenes import damaged_scan, faceless_scan
 from canthus.synthetic.surface import sample_skin
@@ -129,3 +130,11 @@ def test_a_head_models_digest_covers_all_that_shapes_a_scan(heads):
     renamed = tuple(name.upper() for name in heads.expression_names)
     models = [heads, replace(heads, exposed=~heads.exposed), replace(heads, expression_names=renamed)]
     assert len({model.digest for model in models}) == 3
+
+
+def test_each_right_landmark_is_its_left_twins_mirror_image(rng):
+    left = rng.uniform(1, 100, (20_000, 3))
+    neutral = np.vstack([left, left * [-1, 1, 1]])
+    places = dict(zip(NAMES, ict_landmarks(neutral).of(neutral), strict=True))
+    for name in (name for name in NAMES if name.startswith("right")):
+        assert_allclose(places[name], places[mirror_name(name)] * [-1, 1, 1])

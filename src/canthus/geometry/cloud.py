@@ -53,7 +53,7 @@ class Cloud:
         self.tree = KDTree(points, leafsize=16, balanced_tree=False)
 
     def within(self, points: Floats, count: int, reach: float) -> tuple[Floats, Indices]:
-        """The (N, count) distances and indices of the nearest. Beyond `reach`: infinity, and one past the last."""
+        """The (..., count) distances and indices of the nearest. Beyond `reach`: infinity, and one past the last."""
 
         def search(rows: slice) -> tuple[Floats, Indices]:
             distances, indices = self.tree.query(points[rows], np.arange(count) + 1, distance_upper_bound=reach)
@@ -69,9 +69,9 @@ class Cloud:
         return self.within(points, min(count, len(self.points)), np.inf)
 
     def nearest(self, points: Floats, reach: float = np.inf) -> tuple[Floats, Indices]:
-        """As `within`, for the nearest point alone: both are (N,)."""
+        """As `within`, for the nearest point alone: the last axis is dropped."""
         distances, indices = self.within(points, 1, reach)
-        return distances[:, 0], indices[:, 0]
+        return distances[..., 0], indices[..., 0]
 
     @cached_property
     def _columns(self) -> Floats:
