@@ -9,7 +9,8 @@ from canthus.system.cores import in_halves, second_core, side_by_side
 
 
 @pytest.fixture
-def two_cores(monkeypatch):
+def two_cores(monkeypatch, request):
+    monkeypatch.setattr("canthus.system.cores._MOST_THREADS", getattr(request, "param", 8))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with second_core():
         yield
@@ -27,7 +28,8 @@ def test_a_process_told_to_keep_to_one_thread_does(monkeypatch):
         assert side_by_side(get_ident, get_ident) == (get_ident(), get_ident())
 
 
-def test_nested_work_keeps_its_order_and_two_cores(two_cores):
+@pytest.mark.parametrize("two_cores", [8, 1], indirect=True)
+def test_nested_work_keeps_its_order_and_two_cores_however_few_the_threads(two_cores):
     lock, working, most_working = Lock(), set(), []
 
     def collect(numbers):
@@ -49,4 +51,5 @@ def test_nested_work_keeps_its_order_and_two_cores(two_cores):
 def test_an_error_on_either_side_is_raised_and_leaves_the_core_free(two_cores, order):
     with pytest.raises(ZeroDivisionError):
         side_by_side(*[lambda: 1 / 0, lambda: None][::order])
-    assert len(set(side_by_side(get_ident, get_ident))) == 2
+    both = Barrier(2, timeout=10)
+    assert sorted(side_by_side(both.wait, both.wait)) == [0, 1]

@@ -62,23 +62,21 @@ def register(
     moving, fixed = as_scan_or_face(moving), as_scan_or_face(fixed)
     moving_marks, fixed_marks = _marks_of_each(moving_landmarks, fixed_landmarks)
     moving_default, fixed_default = units_of_each(units, moving, fixed)
-    moving_request, fixed_request = (
-        SideRequest(
-            "moving",
-            moving,
-            moving_units or moving_default,
-            moving_marks,
-            KnownDistance(*moving_distance) if moving_distance else None,
-            moving_face,
-        ),
-        SideRequest(
-            "fixed",
-            fixed,
-            fixed_units or fixed_default,
-            fixed_marks,
-            KnownDistance(*fixed_distance) if fixed_distance else None,
-            fixed_face,
-        ),
+    moving_request = SideRequest(
+        "moving",
+        moving,
+        moving_units or moving_default,
+        moving_marks,
+        KnownDistance(*moving_distance) if moving_distance else None,
+        moving_face,
+    )
+    fixed_request = SideRequest(
+        "fixed",
+        fixed,
+        fixed_units or fixed_default,
+        fixed_marks,
+        KnownDistance(*fixed_distance) if fixed_distance else None,
+        fixed_face,
     )
     bundle = as_bundle(model)
 

@@ -95,7 +95,8 @@ def examine(points_mm: Floats, candidate: Candidate, bundle: Bundle, effort: Eff
         experts = _second_look(points_mm, experts, bundle) or experts
     five_mm = fuse(experts.predictions, bundle.manifest.fusion)
     cloud, visibility = skin_cloud(points_mm, experts), experts.predictions.visibility
-    fit = (fit_face if effort.fits_finely else fit_roughly)(bundle.face_model, cloud, five_mm, visibility)
+    fit_model = fit_face if effort.fits_finely else fit_roughly
+    fit = fit_model(bundle.face_model, cloud, five_mm, visibility)
     return _detection(effort, candidate.support, experts, five_mm, cloud, fit)
 
 

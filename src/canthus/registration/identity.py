@@ -51,7 +51,7 @@ def same_person_log_odds(probes: Probes, differences: Differences, alignment: Al
     jacobian = np.hstack([alignment.jacobian, _stranger_heights_mm(face.model).take(probes.vertices, axis=0)])
     information, pull = normal_equations(jacobian, heights_mm, root_weights)
 
-    x, a = slice(alignment.jacobian.shape[1]), slice(alignment.jacobian.shape[1], None)
+    x, a = slice(alignment.jacobian.shape[1]), slice(alignment.jacobian.shape[1], None)  # as named above
     root = np.linalg.cholesky(information[x, x] + _limited_prior(differences, alignment))
     shared = solve_triangular(root, np.column_stack([information[x, a], pull[x]]), lower=True, check_finite=False)
     explained = shared.T @ shared

@@ -28,10 +28,8 @@ class Match(NamedTuple):
 def match_probes(probes: Probes, displacements_mm: Floats, fixed: Side, fixed_from_moving: Floats) -> Match:
     points = move(fixed_from_moving, probes.points_mm + displacements_mm)
     contact = fixed.cloud.contact(points)
-    moving_normals, fixed_normals = (
-        normalised(probes.normals @ fixed_from_moving[:3, :3].T),
-        fixed.normals(contact.nearest),
-    )
+    moving_normals = normalised(probes.normals @ fixed_from_moving[:3, :3].T)
+    fixed_normals = fixed.normals(contact.nearest)
     cosines = dots(moving_normals, fixed_normals)
     fixed_normals = fixed_normals * np.copysign(1, cosines)[:, None]
     # The mean of both normals cancels the error that curvature brings to either. The noisier counts for less.

@@ -1,6 +1,7 @@
 """Register two sides: Procrustes on their landmarks, ICP, then the evidence and the verdict."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,8 +41,8 @@ def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
     broad = differences.without_bumps()
     first = first_estimate(broad, start, expression_change)
     rough, rough_mirrored = side_by_side(
-        lambda: align(probes, broad, fixed, anchors, first, ROUGH_STEPS),
-        lambda: rough_mirror_image(probes, broad, moving, fixed, first),
+        partial(align, probes, broad, fixed, anchors, first, ROUGH_STEPS),
+        partial(rough_mirror_image, probes, broad, moving, fixed.for_another_thread(), first),
     )
     alignment = align(probes, differences, fixed, anchors, widened_estimate(rough.estimate, differences), FINE_STEPS)
 

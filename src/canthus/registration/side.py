@@ -1,5 +1,6 @@
 """One side of a registration, in millimetres about its face, however its landmarks were come by."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -79,6 +80,12 @@ class Side:
         if len(unknown := np.unique(indices[np.isnan(self._normals[indices, 0])])):
             self._normals[unknown] = self.cloud.normals_at(self.cloud.points[unknown])
         return self._normals[indices]
+
+    def for_another_thread(self) -> "Side":
+        """The same side with its own store of normals, which two threads cannot fill at once."""
+        twin = copy(self)
+        vars(twin)["_normals"] = self._normals.copy()
+        return twin
 
 
 def located_side(face: Face) -> Side:

@@ -62,7 +62,8 @@ def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]
         result = first()
     finally:
         free_the_core()
-    return result, beside.result()
+    # If every thread is itself waiting, the second has not begun, and never would.
+    return result, second() if beside.cancel() else beside.result()
 
 
 def in_halves(work: Callable[[slice], A], count: int) -> tuple[A, A]:
