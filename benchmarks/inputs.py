@@ -1,7 +1,8 @@
-"""Generated inputs for the speed benchmark, all of one person from the small head model."""
+"""Generated inputs for the speed benchmark. The faces are of one person from the small head model."""
 
 import numpy as np
 from scipy import ndimage
+from trimesh.creation import icosphere
 
 from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import from_twist, invert, lengths, move, random_pose, rigid
@@ -50,6 +51,21 @@ def depth_frames(count):
         depth, seen = np.full((480, 640), 1500.0), (rows >= 0) & (rows < 480)
         np.minimum.at(depth, (rows[seen], columns[seen]), z[seen])
         yield (rays * (depth + rng.normal(0, 0.5, depth.shape))[..., None]).reshape(-1, 3)
+
+
+def faceless():
+    """Lumpy balls, which give the finder something to look at on every scale."""
+
+    def lumpy(radius, subdivisions):
+        ball = icosphere(subdivisions)
+        lumps = 0.03 * np.sin(ball.vertices @ np.random.default_rng(0).normal(0, 8, (3, 12))).sum(axis=1)
+        return Scan(np.array(ball.vertices) * (radius * (1 + lumps))[:, None], np.array(ball.faces))
+
+    return {
+        "A mesh of 41,000 vertices, 2 units in radius": lumpy(2, 6),
+        "The same, 40 units": lumpy(40, 6),
+        "A cloud of 655,000 points, 80 units": lumpy(80, 8).points,
+    }
 
 
 def ct(shape):

@@ -96,6 +96,19 @@ def following():
     print(f"Prepared reference: {rate:.0f} frames a second after the first; {followed} of {FRAMES - 1} followed.\n")
 
 
+def refusals():
+    rows = []
+    for name, scan in inputs.faceless().items():
+        start = time.perf_counter()
+        try:
+            canthus.locate(scan)
+        except canthus.NoFaceError:
+            rows.append([name, time.perf_counter() - start])
+        else:
+            rows.append([name, "a face was found"])
+    print_table(["Refusing, with no unit given", "Seconds"], rows)
+
+
 def commands(folder):
     rows = [["--help", *command("--help")]]
     for name, points in [("a face of 16,384 points", inputs.face())] + [
@@ -122,5 +135,6 @@ if __name__ == "__main__":
     stages()
     against_peers()
     following()
+    refusals()
     with TemporaryDirectory() as scratch:
         commands(Path(scratch))

@@ -17,7 +17,7 @@ from canthus.registration.side import Side
 
 _STEPS: tuple[Step, ...] = (Step(2.0, 3), Step(1.0, 3), Step(0.5, 3), Step(0.3, 2), Step(0, 1))
 _STEPS_FROM_A_PLANE = (Step(4.0, 3), Step(3.0, 3), *_STEPS)
-_PLAINLY_WORSE_LOG_ODDS = -6.0  # a wide margin: the rough fit favoured each of 140 generated mirror images
+_PLAINLY_WORSE_LOG_ODDS = -6.0  # a wide margin: the rough fit favoured each of 138 generated mirror images
 _TAIL_WEIGHT = 4.0  # the degrees of freedom of the Student's t by which residuals are scored
 _UNSHARED_NOISE_MM = 0.2
 _LEAST_OVERLAP_SHARE = 0.6  # of the proper fit's; a mirror image that meets less skin is no rival
