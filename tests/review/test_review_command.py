@@ -52,7 +52,9 @@ def wait_until(condition):
 
 
 def centre_of(page, name):
-    box = page.locator(f'[data-name="{name}"]').bounding_box()
+    """Found and measured in one script, since a redraw replaces the marker."""
+    script = "selector => document.querySelector(selector)?.getBoundingClientRect().toJSON()"
+    box = page.wait_for_function(script, arg=f'[data-name="{name}"]').json_value()
     return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
 
 
