@@ -9,15 +9,10 @@ from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.geometry.sampling import area_vectors
 
 
-def triangles_at_vertices(triangles: Indices, vertex_count: int) -> csc_array:
-    """(V, T): 1 where the vertex is a corner of the triangle."""
-    count = len(triangles)
-    return csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (vertex_count, count))
-
-
 def vertex_normals(vertices: Floats, triangles: Indices) -> Floats:
     """Area-weighted unit normals; zero at a vertex that no triangle uses."""
-    corners = triangles_at_vertices(triangles, len(vertices))
+    count = len(triangles)
+    corners = csc_array((np.ones(3 * count), triangles.ravel(), np.arange(count + 1) * 3), (len(vertices), count))
     return normalised(corners @ area_vectors(vertices, triangles).astype(float)).astype(vertices.dtype)
 
 

@@ -12,10 +12,9 @@ from scipy.sparse import csr_array
 from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.blend import Blend
-from canthus.geometry.mesh import neighbour_means, triangles_at_vertices, vertex_areas
+from canthus.geometry.mesh import neighbour_means, vertex_areas
 from canthus.geometry.pieces import is_in_largest_piece
-from canthus.geometry.rigid import lengths, normalised
-from canthus.geometry.sampling import area_vectors
+from canthus.geometry.rigid import lengths
 
 _HALF_RIGID_MOBILITY_MM = 14.0
 _UPPER_LID_MM, _LID_RADIUS_MM = np.array([32, 40, 3]), 7.0
@@ -115,14 +114,6 @@ class FaceModel:
         x, y, z = self.mean.T
         core: Mask = (np.hypot(x / 58, (y + 3) / 68) < 1) & (z > -40)
         return core
-
-    @cached_property
-    def _triangles_at(self) -> csr_array:
-        return triangles_at_vertices(self.triangles, len(self.mean)).tocsr()
-
-    def normals(self, vertices: Floats) -> Floats:
-        """As `vertex_normals`, for a shape of this mesh. A fit asks at every step."""
-        return normalised(self._triangles_at @ area_vectors(vertices, self.triangles))
 
     def size(self, shape: Floats) -> float:
         """How large a shape's core is, relative to the mean's."""

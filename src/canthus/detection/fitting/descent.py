@@ -25,6 +25,7 @@ from canthus.detection.fitting.schedule import Step
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.blend import Blend
+from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import cross, from_twist, invert, move
 from canthus.geometry.robust import geman_mcclure, robust_spread
 from canthus.system.cores import in_halves
@@ -150,7 +151,7 @@ def _surface_terms(
     """Of the point-to-plane residuals. They are in single precision, which halves the fit's largest product."""
     count = int(step.vertex_share * len(estimate.shape))
     vertices, basis = estimate.shape[:count], basis[:, :, :count]
-    normals = model.normals(estimate.shape)[:count]
+    normals = vertex_normals(estimate.shape, model.triangles)[:count]
     pose = estimate.cloud_from_model
     heights_mm, is_skin = skin_heights(cloud, move(pose, vertices), normals @ pose[:3, :3].T)
     heights_mm -= model.height_bias_mm[:count]
