@@ -64,7 +64,9 @@ class Workers:
                     advance(int(100 * report.share_done), f"step {report.step}, error {report.error_mm:.1f} mm")
 
     def _train_side_by_side(self, models: Sequence[StudyModel], team: Team) -> None:
-        calls = [delayed(_train_to_the_end)(model, team) for model in models]
+        # A long one that started last would leave the other cores idle.
+        longest_first = sorted(models, key=lambda model: model.design.budgets, reverse=True)
+        calls = [delayed(_train_to_the_end)(model, team) for model in longest_first]
         finished = Event()
 
         def watch(advance: Callable[..., None]) -> None:
