@@ -54,6 +54,8 @@ INSIDE_HEAD_MM = np.array([0, 10, -85], np.float32)
 """In the upright frame: the point that normals are turned away from. The networks are trained with it."""
 MID_HEAD_MM = np.array([0.0, 0.0, -70.0])
 """In the upright frame: the middle of the head, at which a registration is judged and on which pictures centre."""
+ACROSS_MIDLINE = np.array([-1, 1, 1])
+"""In the upright frame: a point times this is its mirror image."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.mesh import vertex_areas, vertex_normals
 from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import dots, lengths, normalised
+from canthus.landmarks import ACROSS_MIDLINE
 from canthus.registration.regions import NAMED
 
 REGIONS = ("face", "forehead", "eyes", "nose", "cheeks", "lips", "chin", "jaw")
 # Patches of the mean face: a centre and a radius in millimetres.
 PARTS = {"nose": ((0, -2, 24), 17.0), "chin": ((0, -66, -6), 22.0)}
 
-_MIRROR = np.array([-1, 1, 1])
 _LEAST_SHOWN_SHARE = 0.5
 _MIRROR_REACH_MM = 20.0  # beyond a patch, for its mirror image to land on
 _SHIFT_STEPS = 5
@@ -38,7 +38,8 @@ def asymmetry_of(shape: FaceShape, surface: SurfaceModel) -> Asymmetry:
     vertices_mm, twins = shape.vertices_mm.astype(float), surface.mirror_vertices
     normals, is_paired = vertex_normals(vertices_mm, surface.triangles), shape.observed & shape.observed[twins]
     # Along the mean of the two normals, a slip between the twins adds no height, even on a curve.
-    heights_mm = dots(vertices_mm - vertices_mm[twins] * _MIRROR, normalised(normals + normals[twins] * _MIRROR))
+    mean_normals = normalised(normals + normals[twins] * ACROSS_MIDLINE)
+    heights_mm = dots(vertices_mm - vertices_mm[twins] * ACROSS_MIDLINE, mean_normals)
     heights_mm = surface.smoothed(np.where(is_paired, heights_mm, np.nan))
 
     areas_mm2, (x, y, z) = vertex_areas(vertices_mm, surface.triangles), surface.mean.T
@@ -72,7 +73,7 @@ def _deviation_mm(
     triangles = surface.triangles[(reach_mm < radius_mm + _MIRROR_REACH_MM)[surface.triangles].all(axis=1)]
     shift_mm = float(vertices_mm[is_used, 0].mean())
     for _ in range(_SHIFT_STEPS):
-        mirrored_mm = vertices_mm[is_used] * _MIRROR + [2 * shift_mm, 0, 0]
+        mirrored_mm = vertices_mm[is_used] * ACROSS_MIDLINE + [2 * shift_mm, 0, 0]
         feet = nearest_on_mesh(vertices_mm, triangles, mirrored_mm, probe_spacing=5.0)
         gaps_mm, slopes = dots(feet.of(vertices_mm) - mirrored_mm, feet.of(normals)), 2 * feet.of(normals)[:, 0]
         shift_mm += float(slopes @ gaps_mm / (slopes @ slopes))

@@ -16,11 +16,10 @@ from canthus.geometry.cloud import Cloud
 from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import lengths, move
 from canthus.landmark_names import ByAnyName
-from canthus.landmarks import Landmark, LandmarkSet
+from canthus.landmarks import ACROSS_MIDLINE, Landmark, LandmarkSet
 
 _FARTHEST_OFF_SURFACE_MM = 3.0
 _MOST_DISAGREEMENT_MM = 10.0  # from the templates' mean; more, and they do not mark the same point
-_MIRROR = np.array([-1, 1, 1])
 _TWINS_WITHIN_MM = 1.5  # a person does not place a point more finely
 _LEAST_OBSERVED_SHARE = 0.5  # of a point's triangle's corners, by their weights
 
@@ -65,9 +64,9 @@ def _with_twins_mirrored(places_mm: Floats) -> Floats:
 
     Otherwise a slip on the template would show as the same asymmetry in every specimen.
     """
-    gaps_mm, twins = Cloud(places_mm).nearest(places_mm * _MIRROR)
+    gaps_mm, twins = Cloud(places_mm).nearest(places_mm * ACROSS_MIDLINE)
     is_paired = (gaps_mm < _TWINS_WITHIN_MM) & (twins[twins] == np.arange(len(twins)))
-    return np.where(is_paired[:, None], (places_mm + places_mm[twins] * _MIRROR) / 2, places_mm)
+    return np.where(is_paired[:, None], (places_mm + places_mm[twins] * ACROSS_MIDLINE) / 2, places_mm)
 
 
 def averaged(templates: Sequence[SchemePoints]) -> SchemePoints:

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from scipy.interpolate import RBFInterpolator
 
 from canthus.geometry.arrays import Floats
+from canthus.landmarks import ACROSS_MIDLINE
 from canthus.synthetic.head_model import HeadModel
 
 ADULT_YEARS = 18.0
@@ -71,7 +72,8 @@ def infant_offsets(model: HeadModel) -> Floats:
     """(V, 3): what gives the neutral head a one-year-old's proportions, at an adult's size."""
     places_mm, shares = np.array(list(_AT_ONE_YEAR.values())).swapaxes(0, 1)
     has_twin = places_mm[:, 0] > 0
-    places_mm, shares = np.vstack([places_mm, places_mm[has_twin] * [-1, 1, 1]]), np.vstack([shares, shares[has_twin]])
+    places_mm = np.vstack([places_mm, places_mm[has_twin] * ACROSS_MIDLINE])
+    shares = np.vstack([shares, shares[has_twin]])
     offsets_mm = (places_mm - _ORIGIN_MM) * (shares / size_at(1) - 1)
     field = RBFInterpolator(places_mm, offsets_mm, kernel="linear", degree=1)
     # The five landmarks' centre stays at the origin, as the upright frame has it.

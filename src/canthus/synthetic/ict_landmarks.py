@@ -5,7 +5,7 @@ import numpy as np
 from canthus.geometry.arrays import Floats
 from canthus.geometry.blend import Blend
 from canthus.geometry.cloud import Cloud
-from canthus.landmarks import NAMES, mirror_name
+from canthus.landmarks import ACROSS_MIDLINE, NAMES, mirror_name
 
 # Vertex numbers and their weights. The right side mirrors the left.
 _LEFT_AND_MIDLINE = {
@@ -45,5 +45,5 @@ def ict_landmarks(neutral: Floats) -> Blend:
         mixture = _LEFT_AND_MIDLINE.get(name) or _LEFT_AND_MIDLINE[mirror_name(name)]
         corners[row], weights[row, : len(mixture)] = np.resize(list(mixture), _MOST_CORNERS), list(mixture.values())
     is_right = np.array([name not in _LEFT_AND_MIDLINE for name in NAMES])
-    corners[is_right] = Cloud(neutral).nearest(neutral[corners[is_right]] * [-1, 1, 1])[1]
+    corners[is_right] = Cloud(neutral).nearest(neutral[corners[is_right]] * ACROSS_MIDLINE)[1]
     return Blend(corners, weights)

@@ -11,6 +11,7 @@ from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.blend import Blend
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import neighbour_means
+from canthus.landmarks import ACROSS_MIDLINE
 
 # Weights against that of one carrier, which is 1.
 _STIFFNESS = 0.7
@@ -32,7 +33,7 @@ class SurfaceModel:
     @cached_property
     def mirror_vertices(self) -> Indices:
         """(S,): each vertex's twin on the other side. One on the midline is its own."""
-        return Cloud(self.mean).nearest(self.mean * [-1, 1, 1])[1]
+        return Cloud(self.mean).nearest(self.mean * ACROSS_MIDLINE)[1]
 
     @cached_property
     def averaging(self) -> csr_array:

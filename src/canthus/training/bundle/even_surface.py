@@ -18,7 +18,7 @@ from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.pieces import is_in_largest_piece
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import area_vectors, farthest_points, sample_triangles
-from canthus.landmarks import mirror_name
+from canthus.landmarks import ACROSS_MIDLINE, mirror_name
 from canthus.synthetic.head_model import HeadModel
 from canthus.synthetic.people import Head
 from canthus.synthetic.surface import sample_skin
@@ -106,7 +106,7 @@ def _even_mesh(heads: HeadModel, spacing_mm: float, rng: Generator) -> tuple[Flo
     left_triangles = joining_triangles(sheet_triangles, cells)
 
     twins = np.where(is_aside, len(seeds_mm) + np.cumsum(is_aside) - 1, np.arange(len(seeds_mm)))
-    vertices_mm = np.vstack([seeds_mm, seeds_mm[is_aside] * [-1, 1, 1]])
+    vertices_mm = np.vstack([seeds_mm, seeds_mm[is_aside] * ACROSS_MIDLINE])
     triangles = np.vstack([left_triangles, twins[left_triangles][:, ::-1]])
     first = [
         own_names.index(name) if name in own_names else twins[own_names.index(mirror_name(name))] for name in names

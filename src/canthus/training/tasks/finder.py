@@ -16,7 +16,7 @@ from canthus.detection.finder.patches import describe, turned_axes, turned_maps
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import dots, lengths, move, random_pose
 from canthus.geometry.sampling import grid_cells, group_means
-from canthus.landmarks import INSIDE_HEAD_MM, upright_from_five
+from canthus.landmarks import ACROSS_MIDLINE, INSIDE_HEAD_MM, upright_from_five
 from canthus.synthetic.head_model import HeadModel
 from canthus.synthetic.people import draw_sitter
 from canthus.synthetic.scenes import complete_scan, damaged_scan, faceless_scan
@@ -68,9 +68,8 @@ def _scene_patches(models: Sequence[HeadModel], rng: Generator, settings: PatchS
 
 def _mirrored(patches: LabelledPatches) -> LabelledPatches:
     """The same patches of the mirror-image scenes."""
-    flip = np.array([-1, 1, 1])
-    axes = patches.axes * flip * np.array([1, -1, 1])[:, None]
-    return LabelledPatches(patches.maps[..., ::-1], axes, patches.positions_mm * flip, patches.is_face)
+    axes = patches.axes * ACROSS_MIDLINE * np.array([1, -1, 1])[:, None]
+    return LabelledPatches(patches.maps[..., ::-1], axes, patches.positions_mm * ACROSS_MIDLINE, patches.is_face)
 
 
 def _upright_turns(patches: LabelledPatches, sectors: int) -> tuple[Indices, Floats]:
