@@ -70,3 +70,8 @@ def painted(head):
     corner_uvs[np.ptp(corner_uvs[:, :, 0], axis=1) > 0.5] = 0  # across the seam, at the back
     texture = Texture((np.asarray(image),), np.zeros(len(triangles), int), corner_uvs)
     return canthus.Scan(head.vertices.astype(float), triangles, texture=texture)
+
+
+def finite_differences(function, unknowns, step=1e-5):
+    """Return the (outputs, unknowns) Jacobian at 0, by central differences."""
+    return np.column_stack([(function(step * axis) - function(-step * axis)) / (2 * step) for axis in np.eye(unknowns)])
