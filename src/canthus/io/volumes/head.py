@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
-from canthus.geometry.arrays import Floats, Mask
+from canthus.geometry.arrays import Floats, Indices, Mask
 
 _THINNEST_HEAD_MM = 5.0  # half the thickness of what is opened away: tables, headrests, tubes
 _FARTHEST_APPENDAGE_MM = 36.0  # the ears and nose are thin too, but end this near
@@ -11,8 +12,23 @@ _WIDEST_OPENING_MM = 6.0  # half the width of what is sealed: nostrils, ear cana
 
 
 def _within(mask: Mask, reach_mm: float, spacing_mm: Floats) -> Mask:
-    near: Mask = np.asarray(ndimage.distance_transform_edt(~mask, spacing_mm)) <= reach_mm
-    return near & mask.any()
+    """Dilate by a ball. Squared distances add along the axes, and over so short a reach that beats a full transform."""
+    squares_mm2 = np.where(mask, np.float32(0), np.float32(np.inf))
+    for axis, voxel_mm in enumerate(spacing_mm):
+        before, after = np.moveaxis(squares_mm2.copy(), axis, 0), np.moveaxis(squares_mm2, axis, 0)
+        for step in range(1, int(reach_mm / voxel_mm) + 1):
+            farther_mm2 = before + np.float32((step * voxel_mm) ** 2)
+            np.minimum(after[step:], farther_mm2[:-step], out=after[step:])
+            np.minimum(after[:-step], farther_mm2[step:], out=after[:-step])
+    return squares_mm2 <= reach_mm**2
+
+
+def _far_reaching(parts: Indices, core: Mask, spacing_mm: Floats) -> Indices:
+    """Return the numbers of those parts that end too far from the core to be an ear or a nose."""
+    voxels = np.nonzero(parts)
+    rim = KDTree(np.argwhere(core & ~ndimage.binary_erosion(core)) * spacing_mm, balanced_tree=False)
+    distances_mm = rim.query(np.transpose(voxels) * spacing_mm, distance_upper_bound=_FARTHEST_APPENDAGE_MM)[0]
+    return np.unique(parts[voxels][np.isinf(distances_mm)])
 
 
 def _largest(mask: Mask) -> Mask:
@@ -36,8 +52,7 @@ def head_mask(solid: Mask, spacing_mm: Floats) -> Mask:
     # Let the air back into the eye corners and skin folds that the ball missed, but no deeper.
     outside = ndimage.binary_dilation(_outer_air(open_air), iterations=3, mask=~solid)
     core = _largest(~_within(outside, _THINNEST_HEAD_MM, spacing_mm))
-    from_core_mm = np.asarray(ndimage.distance_transform_edt(~core, spacing_mm))
-    body = ~outside & (from_core_mm <= _THINNEST_HEAD_MM + 1) & core.any()
+    body = ~outside & _within(core, _THINNEST_HEAD_MM + 1, spacing_mm)
     thin_parts = ndimage.label(~outside & ~body)[0]
-    far_reaching = np.unique(thin_parts[from_core_mm > _FARTHEST_APPENDAGE_MM])
+    far_reaching = _far_reaching(thin_parts, core, spacing_mm)
     return _largest(body | ((thin_parts > 0) & ~np.isin(thin_parts, far_reaching)))
