@@ -7,12 +7,11 @@ from trimesh.creation import icosphere
 from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import from_twist, invert, lengths, move, random_pose, rigid
 from canthus.geometry.sampling import area_vectors
-from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
 from canthus.synthetic import coverings, scanner
+from canthus.synthetic.captures import TARGETS_MM, Capture
 from canthus.synthetic.growth import ADULT_YEARS
 from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.pairs import Capture
 from canthus.synthetic.people import draw_person
 from canthus.synthetic.surface import sample_skin
 
@@ -35,9 +34,8 @@ def pair(seed):
     camera, pose = scanner.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20)), random_pose(rng)
     view = scanner.single_view(coverings.backdrop(sample_skin(HEAD, rng, 1.4, 105), rng, 3.3, 220), camera, 1.4)
     view = scanner.noisy(scanner.spherical_hole(view, rng, rng.uniform(0, 0.5)), rng, 0.7, camera)
-    return Capture(Scan(move(pose, view.points)), move(pose, MID_HEAD_MM)), Capture(
-        Scan(whole_head(40_000)), MID_HEAD_MM
-    )
+    moving = Capture(Scan(move(pose, view.points)), move(pose, TARGETS_MM), move(pose, HEAD.five))
+    return moving, Capture(Scan(whole_head(40_000)), TARGETS_MM, HEAD.five)
 
 
 def depth_frames(count):

@@ -81,7 +81,7 @@ def against_peers():
         seconds, matrices = zip(
             *(timed(method, view.scan.points, head.scan.points) for view, head in pairs), strict=True
         )
-        aligned = sum(view.error_mm(matrix, head) < 2 for (view, head), matrix in zip(pairs, matrices, strict=True))
+        aligned = sum(view.errors_mm(matrix, head)[0] < 2 for (view, head), matrix in zip(pairs, matrices, strict=True))
         rows.append([name, np.median(seconds), f"{aligned} of {PAIRS}"])
     print_table(["Method", "Median seconds", "Within 2 mm"], rows)
 

@@ -15,8 +15,8 @@ from support import LPS_FROM_UPRIGHT, RAS_FROM_LPS, five_error, positions
 
 import canthus
 from canthus.geometry.rigid import from_twist, lengths, move, rigid, scaling
-from canthus.synthetic.imager import tissue_share
 from canthus.synthetic.surface import sample_skin
+from canthus.synthetic.voxeliser import tissue_share
 
 SHAPE = (112, 136, 120)  # across, back, up
 LPS_FROM_INDEX = LPS_FROM_UPRIGHT @ rigid(np.array([[2.0, 0, 0], [0, 0, 2.2], [0, -1.9, 0]]), [-111, -80, 50])

@@ -10,7 +10,7 @@ import canthus
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import lengths, move, normalised
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic import changes, pairs
+from canthus.synthetic import captures, changes
 from canthus.synthetic.people import Head
 from canthus.synthetic.surface import sample_skin
 
@@ -57,11 +57,14 @@ def test_the_bound_holds_over_mixed_differences(heads):
     inside = []
     for seed in range(20):
         rng = np.random.default_rng([40, seed])
-        person, families = draw_adult(heads, rng), pairs.draw_families(rng) - {"voxelised", "damaged view"}
-        view, image = pairs.camera_view(person, rng, families), pairs.head_image(person, rng, families)
+        person = draw_adult(heads, rng)
+        view, image = (
+            captures.capture(person, device, captures.draw_families(device, rng) - {"damaged view"}, rng)
+            for device in ("camera's cloud", "image's skin")
+        )
         result = canthus.register(view.scan, image.scan, "mm")
         if result.trusted:
-            inside.append(view.error_mm(result.matrix, image) < result.error_bound95_mm(image.target))
+            inside.append(view.errors_mm(result.matrix, image)[0] < result.error_bound95_mm(image.targets[0]))
     assert len(inside) >= 14
     assert sum(inside) >= len(inside) - 1
 

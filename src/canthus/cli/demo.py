@@ -41,7 +41,7 @@ def demo(
         report = registration_report(result).as_bytes(".html", provenance(load_bundle().sha256))
     say("A noisy camera view of a generated head, with 30 % of the face lost, against the whole head:")
     say_registration(result)
-    say(f"True error at the middle of the head: {view.error_mm(result.matrix, head):.2f} mm", "bold")
+    say(f"True error at the middle of the head: {view.errors_mm(result.matrix, head)[0]:.2f} mm", "bold")
     scans = {
         path: ply_bytes(scan).replace(b"comment canthus", _MARK, 1)
         for path, scan in ((view_file, view.scan), (head_file, head.scan))

@@ -88,6 +88,29 @@ def drape(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     return surface.covered(outward * (ramp(beyond / log_uniform(rng, 0.3, 6)) * lift_mm)[:, None])
 
 
+def tight_drape(surface: Surface, head: Sitter, rng: Generator) -> Surface:
+    """An adhesive drape or a bandage, thin and nearly of the skin's own shape, beyond a line or all round a window."""
+    x, y, _ = (surface.points / head.size).T
+    angle = rng.uniform(0, 2 * np.pi)
+    beyond = x * np.cos(angle) + y * np.sin(angle) - rng.uniform(25, 65)
+    if rng.random() < 0.3:
+        beyond = 60 * (np.hypot(x / rng.uniform(50, 70), (y - rng.uniform(10, 35)) / rng.uniform(40, 65)) - 1)
+    wrinkles = np.abs(smooth_noise(rng, surface.points, log_uniform(rng, 6, 25), waves=10)[:, 0])
+    lift_mm = rng.uniform(0.8, 3) + wrinkles * log_uniform(rng, 0.3, 3) + beyond.clip(0) * rng.uniform(0, 0.1)
+    outward = normalised(surface.points - np.array([0, 20, -75]) * head.size)
+    return surface.covered(outward * (ramp(beyond / log_uniform(rng, 0.5, 8)) * lift_mm)[:, None])
+
+
+def moulded_mask(surface: Surface, head: Sitter, rng: Generator) -> Surface:
+    """A radiotherapy mask, moulded on this face, with a window about the nose. The head may have slid inside it."""
+    x, y, _ = (surface.points / head.size).T
+    half_height = rng.uniform(32, 60)
+    middle = rng.uniform(18 - half_height, half_height - 18)
+    is_covered = np.hypot(x / rng.uniform(35, 62), (y - middle) / half_height) > 1
+    slide_mm = normalised(rng.normal(0, [1, 1.5, 0.6])) * rng.uniform(0, 6) * (rng.random() < 0.7)
+    return surface.covered(is_covered[:, None] * (surface.normals * rng.uniform(1.5, 3.2) + slide_mm))
+
+
 def cap(surface: Surface, head: Sitter, rng: Generator) -> Surface:
     """From a swimming cap to a helmet. It may be pulled down to the brows, and over the ears."""
     x, y, z = (surface.points / head.size).T

@@ -4,12 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from canthus.geometry.rigid import move, random_pose
-from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
 from canthus.synthetic import coverings, scanner
+from canthus.synthetic.captures import TARGETS_MM, Capture
 from canthus.synthetic.growth import ADULT_YEARS
 from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.pairs import Capture
 from canthus.synthetic.people import Head, draw_person, with_expression
 from canthus.synthetic.surface import sample_skin
 
@@ -35,4 +34,6 @@ def demo_scans(seed: int) -> tuple[Capture, Capture]:
     view_from_head = random_pose(rng)
     view = Scan(move(view_from_head, scanner.noisy(surface, rng, 0.5, camera).points), name="view.ply")
     head = Scan(person.vertices.astype(float), person.model.triangles, name="head.ply")
-    return Capture(view, move(view_from_head, MID_HEAD_MM)), Capture(head, MID_HEAD_MM)
+    return Capture(view, *(move(view_from_head, at) for at in (TARGETS_MM, person.five))), Capture(
+        head, TARGETS_MM, person.five
+    )

@@ -5,22 +5,21 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
-from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import dots, lengths, move, rigid
-from canthus.synthetic.fields import log_uniform, smooth_noise
+from canthus.geometry.rigid import dots, lengths, rigid
+from canthus.synthetic.fields import log_uniform
 from canthus.synthetic.people import Head
-from canthus.synthetic.surface import Surface, sample_skin
+from canthus.synthetic.surface import Surface
+from canthus.synthetic.voxeliser import tissue_share
 
 Warp = Callable[[Floats], Floats]
 """From points to where they appear. A target in the head moves with it."""
 
 _BLUR_NEIGHBOURS = 40
-_COARSE_STEP = 3  # in voxels, for deciding which are far from the skin
-_NEAR_SKIN_MM = 9.0
-_COARSE_AREA_MM2 = 100
+_THIN_SLICE_MM = 1.6  # a thicker slice is the mean of several no thicker than this
 
 
 def gradient_warp(rng: Generator) -> Warp:
@@ -36,12 +35,6 @@ def gradient_warp(rng: Generator) -> Warp:
     return warp
 
 
-def at_wrong_level(surface: Surface, rng: Generator) -> Surface:
-    """The skin's grey level is never exactly right, and a coil's uneven signal makes it differ from place to place."""
-    bias = smooth_noise(rng, surface.points, log_uniform(rng, 50, 120)) * rng.uniform(0, 0.3)
-    return surface.shifted(surface.normals * (rng.uniform(-1.4, 1.4) + bias))
-
-
 def blurred_by_voxels(surface: Surface, rng: Generator) -> Surface:
     """Hollows fill and ridges wear down, most across thick slices."""
     widths_mm = np.full(3, rng.uniform(0.8, 1.8))
@@ -53,51 +46,51 @@ def blurred_by_voxels(surface: Surface, rng: Generator) -> Surface:
     return surface.shifted(surface.normals * dots(means - surface.points, surface.normals)[:, None])
 
 
-def tissue_share(head: Head, upright_from_index: Floats, shape: tuple[int, ...]) -> Floats:
-    """A volume that is 1 inside the head and 0 outside, with partial volumes at the skin."""
-    skin = sample_skin(head, np.random.default_rng(0), 1.0)
-    cloud, few = Cloud(skin.points), skin.where(np.arange(len(skin.points)) % _COARSE_AREA_MM2 == 0)
-    coarse_indices = np.indices(shape)[:, ::_COARSE_STEP, ::_COARSE_STEP, ::_COARSE_STEP] + 1.0
-    centres = move(upright_from_index, coarse_indices.reshape(3, -1).T)
-    is_inside, is_near = (
-        coarse.reshape(coarse_indices.shape[1:])[np.ix_(*(np.arange(size) // _COARSE_STEP for size in shape))]
-        for coarse in (
-            _winding_numbers(few, centres) > 0.5,
-            np.isfinite(cloud.nearest(centres, _NEAR_SKIN_MM)[0]),
-        )
-    )
-    centres = move(upright_from_index, np.argwhere(is_near).astype(float))
-    nearest = cloud.neighbours(centres, 3)[1]
-    offsets_mm = centres[:, None] - skin.points[nearest]
-    heights_mm = dots(offsets_mm, skin.normals[nearest]).mean(axis=1)
-    share = is_inside.astype(np.float32)
-    # Beside a rim, such as a nostril's, the nearest tangent planes say nothing of which side a voxel is on.
-    is_over_skin = np.abs(heights_mm) > 0.7 * lengths(offsets_mm[:, 0]) - 1.5
-    share[is_near] = np.where(is_over_skin, np.clip(0.5 - heights_mm / 3, 0, 1), share[is_near])
-    return share
+def fat_shift_mm(rng: Generator) -> Floats:
+    """Return how far an MRI shows fat, and so the skin, from the water of the brain: along one of its axes."""
+    shift_mm: Floats = np.eye(3)[rng.choice(3, p=[0.15, 0.5, 0.35])] * rng.choice([-1, 1]) * log_uniform(rng, 0.2, 1.1)
+    return shift_mm
 
 
-def _winding_numbers(skin: Surface, points_mm: Floats) -> Floats:
-    """The solid angle of the skin around each point, in whole spheres: near 1 inside the head, despite its openings."""
-    numbers, outward_mm = [], dots(skin.points, skin.normals)
-    for some_mm in np.array_split(points_mm, len(points_mm) // 500 + 1):
-        distances_mm = np.maximum(cdist(some_mm, skin.points), np.sqrt(_COARSE_AREA_MM2) / 2)
-        numbers.append(((outward_mm - some_mm @ skin.normals.T) / (distances_mm**2 * distances_mm)).sum(axis=1))
-    solid_angles: Floats = _COARSE_AREA_MM2 * np.concatenate(numbers)
-    return solid_angles / (4 * np.pi)
+def imaged_volume(head: Head, rng: Generator, *, has_thick_slices: bool, is_slab: bool) -> tuple[Floats, Floats]:
+    """Return the grey values of a CT or an MRI, and upright from index.
+
+    Its axes are a little oblique. A slab ends between the nose's tip and the eyes, or misses one side of the head.
+    """
+    spacing_mm, slice_axis = np.full(3, rng.uniform(1.5, 2.0)), rng.choice(3, p=[0.35, 0.55, 0.1])
+    if has_thick_slices:
+        spacing_mm = np.full(3, rng.uniform(2, 3.2)) if rng.random() < 0.2 else spacing_mm
+        spacing_mm[slice_axis] = rng.uniform(2.4, 5)
+    turn = Rotation.from_rotvec(rng.normal(0, [8, 3, 3]), degrees=True).as_matrix()
+    low_mm, high_mm = (corner_mm * head.size for corner_mm in _imaged_box_mm(rng, is_slab))
+    shape = ((high_mm - low_mm) / spacing_mm).astype(int)
+
+    thin_slices = np.where(np.arange(3) == slice_axis, np.ceil(spacing_mm / _THIN_SLICE_MM), 1).astype(int)
+    upright_from_index = rigid(turn) @ rigid(np.diag(spacing_mm), low_mm)
+    index_from_thin = rigid(np.diag(1 / thin_slices), (1 / thin_slices - 1) / 2)
+    thin = tissue_share(head, upright_from_index @ index_from_thin, tuple(shape * thin_slices))
+    count = thin_slices[slice_axis]
+    share = np.mean([thin.take(range(start, thin.shape[slice_axis], count), slice_axis) for start in range(count)], 0)
+    return _grey_values(ndimage.gaussian_filter(share, rng.uniform(0.1, 0.5)), rng), upright_from_index
 
 
-def imaged_volume(head: Head, rng: Generator) -> tuple[Floats, Floats]:
-    """The grey values of a CT or an MRI, and upright from index. It may have thick slices, and end at the nose."""
-    spacing_mm = np.full(3, rng.uniform(1.5, 2.0))
-    spacing_mm[rng.choice(3, p=[0.25, 0.65, 0.1])] = rng.uniform(1.5, 4.0)
-    bottom_mm = rng.uniform(-20, 5) if rng.random() < 0.4 else -85
-    low_mm, high_mm = np.array([-112, bottom_mm, -215]) * head.size, np.array([112, 185, 55]) * head.size
-    upright_from_index = rigid(np.diag(spacing_mm), low_mm)
-    shape = tuple(((high_mm - low_mm) / spacing_mm).astype(int).tolist())
-    share = ndimage.gaussian_filter(tissue_share(head, upright_from_index, shape), rng.uniform(0.2, 0.6))
-    if rng.random() < 0.4:
-        return 1040 * share - 1000 + rng.normal(0, 10, shape), upright_from_index
-    bias = np.exp(sum(np.meshgrid(*(np.linspace(-1, 1, n) * rng.normal(0, 0.15) for n in shape), indexing="ij")))
-    real, imaginary = rng.normal(0, rng.uniform(4, 16), (2, *shape))
-    return np.hypot(400 * share * bias + real, imaginary), upright_from_index
+def _imaged_box_mm(rng: Generator, is_slab: bool) -> tuple[Floats, Floats]:
+    """Return the lowest and the highest corner of what is imaged of a mean adult."""
+    low_mm, high_mm = np.array([-102, rng.uniform(-90, -15), -215]), np.array([102, 180, 52.0])
+    if is_slab:
+        low_mm[1] = rng.uniform(-10, 24)
+        high_mm[1] = rng.uniform(125, 180)
+        if rng.random() < 0.3:
+            low_mm[1], edge_mm = rng.uniform(-60, 0), rng.uniform(10, 65)
+            low_mm[0], high_mm[0] = (-102, edge_mm) if rng.random() < 0.5 else (-edge_mm, 102)
+    return low_mm, high_mm
+
+
+def _grey_values(share: Floats, rng: Generator) -> Floats:
+    """Return Hounsfield units, or an MRI's magnitudes with its coil's uneven signal."""
+    if rng.random() < 0.3:
+        return np.asarray(1040 * share - 1000 + 10 * rng.standard_normal(share.shape, np.float32))
+    slopes = (np.linspace(-1, 1, count, dtype=np.float32) * np.float32(rng.normal(0, 0.15)) for count in share.shape)
+    bias = np.exp(sum(np.meshgrid(*slopes, indexing="ij", sparse=True)))
+    real, imaginary = np.float32(rng.uniform(4, 16)) * rng.standard_normal((2, *share.shape), np.float32)
+    return np.asarray(np.hypot(400 * share * bias + real, imaginary))

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, normalised
-from canthus.geometry.sampling import ball_order, unhidden
+from canthus.geometry.sampling import ball_order, grid_cells, group_means, unhidden
 from canthus.landmarks import MID_HEAD_MM
 from canthus.synthetic.fields import log_uniform, smooth_noise
 from canthus.synthetic.surface import Surface
@@ -30,14 +30,35 @@ def single_view(surface: Surface, camera: Floats, spacing_mm: float, grazing: fl
 
 def blurred(surface: Surface, camera: Floats, width_mm: float) -> Surface:
     """Smooth a single view's depth as consumer depth cameras do, but not across steps."""
+    change = _to_smooth_depth_mm(surface, camera, width_mm)
+    return surface.shifted(np.outer(np.where(np.abs(change) < 2.5 * width_mm, change, 0), camera[:, 2]))
+
+
+def _to_smooth_depth_mm(surface: Surface, camera: Floats, width_mm: float) -> Floats:
+    """Return how far each point of a single view must move toward the camera to lie on its blurred depth."""
     local = surface.points @ camera
     pixels = (local[:, :2] - local[:, :2].min(axis=0)) / width_mm
     sums = np.zeros((2, *(pixels.max(axis=0).astype(int) + 1)))
     np.add.at(sums[0], tuple(pixels.astype(int).T), local[:, 2])
     np.add.at(sums[1], tuple(pixels.astype(int).T), 1.0)
     depth, count = (map_coordinates(gaussian_filter(s, 0.9), pixels.T - 0.5, order=1, mode="nearest") for s in sums)
-    change = depth / count - local[:, 2]
-    return surface.shifted(np.outer(np.where(np.abs(change) < 2.5 * width_mm, change, 0), camera[:, 2]))
+    change_mm: Floats = depth / count - local[:, 2]
+    return change_mm
+
+
+def with_time_of_flight_bias(surface: Surface, rng: Generator, camera: Floats) -> Surface:
+    """Light that bounces in a hollow or scatters in the lens changes the relief; slant and range shift the depth."""
+    by_relief_mm = _to_smooth_depth_mm(surface, camera, rng.uniform(7, 18)).clip(-15, 15) * rng.uniform(-0.15, 0.25)
+    by_slant_mm = (1 - np.abs(surface.normals @ camera[:, 2])) * rng.uniform(-3.5, 1.5)
+    by_range_mm = np.sin(surface.points @ camera[:, 2] / rng.uniform(25, 80) + rng.uniform(0, 7)) * rng.uniform(0, 1)
+    return surface.shifted(np.outer(by_relief_mm + by_slant_mm + by_range_mm, camera[:, 2]))
+
+
+def in_pixels(surface: Surface, camera: Floats, pixel_mm: float) -> Surface:
+    """Average a single view over each of a depth camera's pixels."""
+    pixels = grid_cells(surface.points @ camera[:, :2], pixel_mm)
+    is_skin = group_means(pixels, surface.is_skin[:, None])[:, 0] > 0.5
+    return Surface(group_means(pixels, surface.points), normalised(group_means(pixels, surface.normals)), is_skin)
 
 
 def noisy(surface: Surface, rng: Generator, noise_mm: float, camera: Floats | None = None) -> Surface:
