@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+import canthus
 from canthus.geometry.rigid import lengths
 from canthus.registration.bound import radius95_mm
 from canthus.registration.evidence import Evidence
 from canthus.registration.residuals import shared_rms_mm
 from canthus.registration.verdict import objections
 
+LIMITS = canthus.load_bundle().calibration.verdict
 GOOD = {"rms_mm": 0.4, "shape_rms_mm": 0.2, "overlap_mm2": 1e4, "overlap_share": 0.9, "conflict_share": 0.0}
 
 
@@ -25,13 +27,13 @@ GOOD = {"rms_mm": 0.4, "shape_rms_mm": 0.2, "overlap_mm2": 1e4, "overlap_share":
     ],
 )
 def test_each_piece_of_evidence_can_refuse_alone(change, words):
-    assert list(objections(Evidence(**GOOD), 1.0)) == []
-    (reason,) = objections(Evidence(**GOOD | change), 1.0)
+    assert list(objections(Evidence(**GOOD), 1.0, LIMITS)) == []
+    (reason,) = objections(Evidence(**GOOD | change), 1.0, LIMITS)
     assert words in reason
 
 
 def test_a_bound_that_is_not_a_number_refuses():
-    assert list(objections(Evidence(**GOOD), float("nan")))
+    assert list(objections(Evidence(**GOOD), float("nan"), LIMITS))
 
 
 def test_the_shape_residual_ignores_noise_and_the_signs_of_normals(rng):

@@ -9,7 +9,7 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
 from canthus.detection.finder.candidates import THOROUGH, Thoroughness
-from canthus.detection.finder.consensus import NEGLIGIBLE_SUPPORT, Candidate
+from canthus.detection.finder.consensus import Candidate
 from canthus.detection.fitting.fit import Fit, fit_face, fit_five, fit_roughly
 from canthus.detection.fitting.skin import SkinCloud, skin_cloud
 from canthus.geometry.arrays import Floats, Mask
@@ -18,17 +18,10 @@ from canthus.geometry.sampling import in_ball
 from canthus.landmarks import upright_from_five
 
 OBSERVED_WITHIN_MM = 3.0
-# On generated scans, things that are not faces gather a support of under 20, and faces mostly over 40.
-_LEAST_SUPPORT = 20.0
-_SUPPORT_PER_MISFIT_MM = 45.0
-_FURTHER_FACE_SUPPORT = 35.0
-_RIVAL_SUPPORT_SHARE = 0.5
 _NEIGHBOURHOOD_MM = 200.0  # of a candidate; it holds the crops of the experts and of the fit, and saves time in a room
 _SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
 _RIM_WEIGHT = 0.15
 _SURELY_VISIBLE = 0.5
-LEAST_AREA_MM2 = 1500.0
-_PROVING_AREA_MM2 = 12_000.0  # most of a face; with a close fit, that proves one which the finder barely saw
 
 
 class Effort(NamedTuple):
@@ -63,11 +56,12 @@ class Detection:
     misfit_mm: float
     """How far that part lies from the model's shape."""
 
-    @property
-    def is_face(self) -> bool:
+    def is_face(self, limits: dict[str, float]) -> bool:
         """The worse the model fits, the surer the finder must have been."""
-        least_area_mm2 = LEAST_AREA_MM2 if self.support >= _LEAST_SUPPORT else _PROVING_AREA_MM2
-        return self.area_mm2 >= least_area_mm2 and self.support >= _SUPPORT_PER_MISFIT_MM * self.misfit_mm
+        least_area_mm2 = (
+            limits["least_area_mm2"] if self.support >= limits["least_support"] else limits["proving_area_mm2"]
+        )
+        return self.area_mm2 >= least_area_mm2 and self.support >= limits["support_per_misfit_mm"] * self.misfit_mm
 
     @property
     def merit(self) -> float:
@@ -139,13 +133,18 @@ def _detection(
 def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle, effort: Effort = FULL) -> list[Detection]:
     """The candidates that prove to be faces, one for each head, the best supported first."""
     faces: list[Detection] = []
+    limits = bundle.calibration.finder
     for candidate in candidates:
         rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
-        least_support = (_LEAST_SUPPORT if rivals else _FURTHER_FACE_SUPPORT) if faces else NEGLIGIBLE_SUPPORT
-        if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
+        least_support = (
+            (limits["least_support"] if rivals else limits["further_face_support"])
+            if faces
+            else limits["negligible_support"]
+        )
+        if candidate.support < max([least_support, *(limits["rival_support_share"] * face.support for face in rivals)]):
             continue
         found = examine(points_mm, candidate, bundle, effort)
-        if found and found.is_face and all(found.merit > face.merit for face in rivals):
+        if found and found.is_face(limits) and all(found.merit > face.merit for face in rivals):
             faces = [face for face in faces if face not in rivals] + [found]
     return sorted(faces, key=lambda face: -face.support)
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from canthus.detection.bundle.loading import Bundle
-from canthus.detection.detect import FULL, LEAST_AREA_MM2, ROUGH, Detection, Effort, examine_where_told
+from canthus.detection.detect import FULL, ROUGH, Detection, Effort, examine_where_told
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
@@ -86,7 +86,7 @@ def locate_from_landmarks(scan: Scan, marks: LandmarkSet, mm_per_unit: float | N
     found, swapped = (examine_where_told(points_mm, pose, size, bundle) for pose in poses)
     if swapped and swapped.merit > _SWAPPED_MERIT * (found.merit if found else 0):
         raise NoFaceError(f"{failure}; left and right seem to be swapped, and are the subject's")
-    if not found or found.area_mm2 < LEAST_AREA_MM2:
+    if not found or found.area_mm2 < bundle.calibration.finder["least_area_mm2"]:
         raise NoFaceError(f"{failure}; too little skin lies around them")
     agrees = lengths(found.fit.landmarks_mm[numbers] - move(poses[0], placed_mm)) < _MOST_DISAGREEMENT_MM
     if agrees.sum() < max(3, len(agrees) / 2):

@@ -17,12 +17,9 @@ from canthus.units import MM_PER_UNIT
 _SCENE_RADII_MM = (30.0, 10_000.0)  # from part of a child's face to a hall
 _MESH_RADII_MM = (30.0, 2_500.0)
 _UNSCALED_RADII_MM = np.geomspace(55, 750, 11)
-_UNSCALED_LEAST_SUPPORT = 40.0  # many scales are many chances of a false face
-_SECOND_LOOK_SUPPORT = 35.0  # as is a second look
-SURE_SUPPORT = 60.0  # which nothing but a face reaches, at any scale
 # At a wrong scale, a small object is as large as a hall, and would take as long to search.
 _MOST_SCOUTS_OF_A_GUESS, _MOST_SHELL_VOXELS_OF_A_GUESS = 800, 25_000
-_ONE_OF_MANY_SCALES = Thoroughness(doubtful_support=0.0, most_scouts=220)
+_ONE_OF_MANY_SCALES = Thoroughness(looks_again=False, most_scouts=220)
 
 
 class Found(NamedTuple):
@@ -42,7 +39,8 @@ def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort,
         faces = detect(points_mm, find_candidates(points_mm, bundle, finding), bundle, effort)
         if faces or (bare_mm := without_shells(points_mm, most_shell_voxels)) is None:
             return faces
-        strong = [found for found in find_candidates(bare_mm, bundle) if found.support > _SECOND_LOOK_SUPPORT]
+        least_support = bundle.calibration.finder["second_look_support"]
+        strong = [found for found in find_candidates(bare_mm, bundle) if found.support > least_support]
         return detect(points_mm, strong, bundle, effort)
 
     faces = faces_on(scan)
@@ -64,11 +62,11 @@ def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
 
 def best_scale(scan: Prepared, bundle: Bundle) -> float | None:
     """Of a ladder of scales, the millimetres per unit at which the finder best sees a face. None if it sees none."""
-    best_support, best = _UNSCALED_LEAST_SUPPORT, None
+    best_support, best = bundle.calibration.finder["unscaled_least_support"], None
     for mm_per_unit in (_UNSCALED_RADII_MM / scan.radius).tolist():
         if (support := support_at(scan, mm_per_unit, bundle)) > best_support:
             best_support, best = support, mm_per_unit
-        elif best_support > SURE_SUPPORT:
+        elif best_support > bundle.calibration.finder["sure_support"]:
             break
     return best
 

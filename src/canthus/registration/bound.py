@@ -21,11 +21,7 @@ from canthus.registration.differences import Differences, space_fields
 from canthus.registration.icp import TWIST, WEIGHTS, Alignment
 from canthus.registration.probes import Probes
 
-# Set so that the bound holds 95 % of the errors in each family of generated validation pairs.
-_POSTERIOR_FACTOR = 1.68  # on the standard deviations; a robust fit with estimated priors is too sure of itself
 _SCALE_CENTRE_SPREAD_MM = np.array([10.0, 12.0, 35.0])  # about the middle of the head, upright
-_UNSEEN_SHIFT_MM = 0.15  # along each axis
-_UNSEEN_SHARES = {"swelling": 1.0, "bowl": 0.5, "warp": 0.5}  # of the root-mean-square that was seen of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +32,7 @@ class Uncertainty:
     differences: Differences
     alignment: Alignment
     scale: float
+    factors: dict[str, float]
 
     def error_at(self, target_mm: Floats) -> tuple[Floats, Floats]:
         """The error's mean (3,) and covariance (3, 3)."""
@@ -46,19 +43,21 @@ class Uncertainty:
             jacobian[:, WEIGHTS][:, self.differences.families[name]] = pose[:3, :3] @ field[0]
         fixed_from_upright = (pose @ np.linalg.inv(self.probes.upright_from_moving))[:3, :3]
         by_centre_mm = fixed_from_upright * (self.scale - 1) * _SCALE_CENTRE_SPREAD_MM
-        covariance_mm2 = _POSTERIOR_FACTOR**2 * jacobian @ covariance @ jacobian.T + by_centre_mm @ by_centre_mm.T
+        covariance_mm2 = (
+            self.factors["posterior_factor"] ** 2 * jacobian @ covariance @ jacobian.T + by_centre_mm @ by_centre_mm.T
+        )
         return jacobian[:, WEIGHTS] @ self.alignment.estimate.weights, covariance_mm2 + self._unseen_mm2 * np.eye(3)
 
     @cached_property
     def _unseen_mm2(self) -> float:
         """The variance of the fourth part, along each axis."""
-        differences, alignment, variance_mm2 = self.differences, self.alignment, _UNSEEN_SHIFT_MM**2
+        differences, alignment, variance_mm2 = self.differences, self.alignment, self.factors["unseen_shift_mm"] ** 2
         overlap_shares = alignment.overlap / max(alignment.overlap.sum(), 1)
-        for name, share in _UNSEEN_SHARES.items():
+        for name in ("swelling", "bowl", "warp"):
             if name in differences.families:
                 weights = differences.only(alignment.estimate.weights, name)
                 seen_mm = lengths(differences.displacements_mm(weights, self.probes.normals))
-                variance_mm2 += share**2 * float(overlap_shares @ seen_mm**2)
+                variance_mm2 += self.factors[name] ** 2 * float(overlap_shares @ seen_mm**2)
         return variance_mm2
 
 
@@ -67,10 +66,10 @@ def twist_jacobian(target_mm: Floats) -> Floats:
     return motion_rows(np.tile(target_mm, (3, 1)), np.eye(3))[:, TWIST]
 
 
-def followed_covariance_mm2(alignment: Alignment, target_mm: Floats) -> Floats:
+def followed_covariance_mm2(alignment: Alignment, target_mm: Floats, factors: dict[str, float]) -> Floats:
     """(3, 3): what a followed frame's own fit adds at the target."""
     jacobian = twist_jacobian(target_mm)
-    covariance: Floats = _POSTERIOR_FACTOR**2 * jacobian @ alignment.covariance[TWIST, TWIST] @ jacobian.T
+    covariance: Floats = factors["posterior_factor"] ** 2 * jacobian @ alignment.covariance[TWIST, TWIST] @ jacobian.T
     return covariance
 
 

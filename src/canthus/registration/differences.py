@@ -7,10 +7,10 @@ prior: a family that a pair does not show costs little accuracy, and one that it
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
+from canthus.detection.bundle.calibration import Prior
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.face import Face
 from canthus.geometry.arrays import Floats, Indices, Mask
@@ -26,29 +26,6 @@ HEAD_RADIUS_MM = 100.0
 """A weight of 1 on a field that grows with distance moves a point this far from its centre by 1 mm."""
 
 
-class Prior(NamedTuple):
-    spread_mm: float
-    strength: float
-    """The degrees of freedom of the Student's t: how many weights' worth of evidence `spread_mm` counts for."""
-
-
-# Set on generated validation pairs, and measured on test pairs by `benchmarks/verdict.py`.
-PRIORS = {
-    "scale": Prior(0.6, 1.0),
-    "stretch": Prior(0.4, 1.0),
-    "gradients": Prior(0.35, 1.0),
-    "bowl": Prior(0.4, 1.0),
-    "warp": Prior(0.15, 2.0),
-    "offset": Prior(0.7, 1.0),
-    "blur": Prior(0.3, 1.0),
-    "firm skin": Prior(0.15, 2.0),
-    "cheeks": Prior(0.8, 1.0),
-    "temples": Prior(0.8, 1.0),
-    "eyelids": Prior(0.4, 1.0),
-    "swelling": Prior(0.5, 3.0),
-    "scalp": Prior(0.4, 2.0),
-    "cap": Prior(1.5, 4.0),
-}
 _SURE_STRENGTH = 8.0  # of a family that the kind of input makes likely, whatever the pair seems to show
 _UNLIKELY_SHARE = 0.3  # of its spread, for a family that the kind of input makes unlikely
 _OF_SCANNERS = ("scale", "stretch", "gradients", "bowl", "warp", "offset", "blur", "firm skin")
@@ -224,7 +201,7 @@ def _expression_fields(probes: Probes) -> Floats:
 
 def _priors(moving: Side, fixed: Side, *, is_one_scanner: bool) -> dict[str, Prior]:
     """To suit the kinds of input. A bare mesh or cloud may be either an image's skin or a camera's view."""
-    kinds, priors = [moving.scan.kind, fixed.scan.kind], dict(PRIORS)
+    kinds, priors = [moving.scan.kind, fixed.scan.kind], dict(fixed.calibration.priors)
     likely = ["offset", "scale", "stretch"] if "image" in kinds else []
     unlikely = (
         {"image": ["bowl", "cap"], "depth": ["offset", "gradients"]}.get(kinds[0] or "", [])
@@ -234,7 +211,9 @@ def _priors(moving: Side, fixed: Side, *, is_one_scanner: bool) -> dict[str, Pri
     priors |= {name: priors[name]._replace(strength=_SURE_STRENGTH) for name in likely}
     priors |= {name: priors[name]._replace(spread_mm=_UNLIKELY_SHARE * priors[name].spread_mm) for name in unlikely}
     if is_one_scanner:
-        priors |= {name: Prior(_ONE_SCANNER_SHARE * PRIORS[name].spread_mm, 1.0) for name in _OF_SCANNERS}
+        priors |= {
+            name: Prior(_ONE_SCANNER_SHARE * fixed.calibration.priors[name].spread_mm, 1.0) for name in _OF_SCANNERS
+        }
     if moving.scale_is_estimate or fixed.scale_is_estimate:
         # A face alone cannot tell a large scale from the other bends of space, so those are ruled out.
         priors |= {"scale": _GUESSED_SCALE} | dict.fromkeys(("stretch", "gradients", "bowl"), _RULED_OUT)

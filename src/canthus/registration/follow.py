@@ -74,7 +74,13 @@ class Follower:
         cloud, scan_from_local = SkinCloud(seen_mm, probes.skin), np.linalg.inv(local_from_scan)
         result = replace(
             found,
-            moving=Side(scan=frame, mm_per_unit=self.mm_per_unit, scan_from_local=scan_from_local, cloud=cloud),
+            moving=Side(
+                scan=frame,
+                mm_per_unit=self.mm_per_unit,
+                scan_from_local=scan_from_local,
+                cloud=cloud,
+                calibration=fixed.calibration,
+            ),
             fixed_from_moving=estimate.fixed_from_moving,
             evidence=replace(now, scale=then.scale, skin_offset_mm=then.skin_offset_mm),
             following=alignment,

@@ -73,7 +73,7 @@ def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
         request=request,
         fixed_from_moving=_result_pose(alignment.fixed_from_moving, probes, evidence.scale, moving, fixed),
         evidence=evidence,
-        uncertainty=Uncertainty(probes, differences, alignment, evidence.scale),
+        uncertainty=Uncertainty(probes, differences, alignment, evidence.scale, fixed.calibration.bound),
         doubts=(*(f"The moving scan {d}" for d in moving.doubts), *(f"The fixed scan {d}" for d in fixed.doubts)),
     )
 

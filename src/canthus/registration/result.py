@@ -45,7 +45,7 @@ class Registration(Judged):
 
     @cached_property
     def objections(self) -> list[str]:
-        return [*self.doubts, *objections(self.evidence, self.mid_head_bound95_mm)]
+        return [*self.doubts, *objections(self.evidence, self.mid_head_bound95_mm, self.fixed.calibration.verdict)]
 
     @cached_property
     def mid_head_bound95_mm(self) -> float:
@@ -64,7 +64,9 @@ class Registration(Judged):
     def _local_bound95_mm(self, target_mm: Floats) -> float:
         mean_mm, covariance_mm2 = self.uncertainty.error_at(target_mm)
         if self.following:
-            covariance_mm2 = covariance_mm2 + followed_covariance_mm2(self.following, target_mm)
+            covariance_mm2 = covariance_mm2 + followed_covariance_mm2(
+                self.following, target_mm, self.uncertainty.factors
+            )
         return radius95_mm(mean_mm, covariance_mm2)
 
     def __repr__(self) -> str:

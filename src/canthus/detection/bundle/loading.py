@@ -10,17 +10,19 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from canthus.detection.bundle.calibration import Calibration
 from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.bundle.radii import RadiusModel
 from canthus.detection.bundle.runtime import Device, Network, prepare_device
 from canthus.detection.bundle.settings import FusionSettings, GraphSettings, PatchSettings
 from canthus.errors import BundleError, CanthusError, one_line
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 FACE_MODEL = "face_model.npz"
 FILES = ("finder.onnx", "clean.onnx", "occlusion.onnx", FACE_MODEL)
 SHIPPED_BUNDLE = Path(__file__).with_name("weights")
+_EARLIER_CALIBRATION = Path(__file__).with_name("calibration_of_formats_1_and_2.json")
 
 
 class Manifest(Struct, frozen=True):
@@ -30,6 +32,7 @@ class Manifest(Struct, frozen=True):
     graphs: GraphSettings
     fusion: FusionSettings
     radii: RadiusModel
+    calibration: Calibration
     provenance: dict[str, Any]
     """The package version, command, recipe, seed and data that made the bundle."""
 
@@ -48,6 +51,10 @@ class Bundle:
     occlusion: Network
     face_model: FaceModel
 
+    @property
+    def calibration(self) -> Calibration:
+        return self.manifest.calibration
+
 
 def load_bundle(folder: str | os.PathLike[str] | None = None, device: Device = "cpu") -> Bundle:
     """Open and verify a bundle; by default the one shipped in the package. `device` runs its networks."""
@@ -64,9 +71,12 @@ def _open(folder: Path, device: Device) -> Bundle:
     path = folder / MANIFEST
     try:
         text = path.read_bytes()
-        if (version := msgspec.json.decode(text, type=_Versioned).format_version) not in (1, FORMAT_VERSION):
+        if (version := msgspec.json.decode(text, type=_Versioned).format_version) not in (1, 2, FORMAT_VERSION):
             raise BundleError(f"{path}: bundle format {version} is unknown to this canthus; upgrade it")
-        manifest = msgspec.json.decode(text, type=Manifest)
+        fields = msgspec.json.decode(text)
+        if version < FORMAT_VERSION:
+            fields["calibration"] = msgspec.json.decode(_EARLIER_CALIBRATION.read_bytes())
+        manifest = msgspec.convert(fields, Manifest)
         parts: list[Any] = []
         for name in FILES:
             path = folder / name

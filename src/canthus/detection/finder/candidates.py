@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from canthus.detection.bundle.loading import Bundle
-from canthus.detection.finder.consensus import NEGLIGIBLE_SUPPORT, Candidate, consensus
+from canthus.detection.finder.consensus import Candidate, consensus
 from canthus.detection.finder.scouts import choose_scouts
 from canthus.detection.finder.votes import collect_votes
 from canthus.geometry.arrays import Floats
@@ -39,8 +39,8 @@ class Thoroughness(NamedTuple):
     """A face that the sparse first pass gives this much is posed well enough, and is not looked at more closely."""
     closer_spacing_mm: float = _USUAL.seed_spacing_mm
     """Of the seeds of the second pass."""
-    doubtful_support: float = 45.0
-    """A best candidate with less is searched for again, carefully."""
+    looks_again: bool = True
+    """Whether a doubtful best candidate is searched for again, carefully."""
     most_scouts: int | None = None
     """A limit on the first pass, and so on the time that a large scene takes."""
 
@@ -63,7 +63,8 @@ def find_candidates(points_mm: Floats, bundle: Bundle, thoroughness: Thoroughnes
         voxels = promising
     others = _search_among(voxels, cloud, bundle, _USUAL._replace(seed_spacing_mm=thoroughness.closer_spacing_mm))
     best_support = max((candidate.support for candidate in sure + others), default=0)
-    if NEGLIGIBLE_SUPPORT < best_support < thoroughness.doubtful_support:
+    limits = bundle.calibration.finder
+    if thoroughness.looks_again and limits["negligible_support"] < best_support < limits["doubtful_support"]:
         others = _search_among(voxels, cloud, bundle, _CAREFUL)
     return sorted(sure + others, key=lambda candidate: -candidate.support)
 
@@ -72,7 +73,8 @@ def _search_among(voxels: Floats, cloud: KDTree, bundle: Bundle, search: _Search
     if not len(voxels):
         return []
     seeds = voxels[voxel_representatives(voxels, search.seed_spacing_mm)]
-    return consensus(collect_votes(cloud, seeds, bundle, search.turn_step), search.seed_spacing_mm)
+    votes = collect_votes(cloud, seeds, bundle, search.turn_step)
+    return consensus(votes, search.seed_spacing_mm, bundle.calibration.finder["negligible_support"])
 
 
 def _scout(
@@ -81,7 +83,8 @@ def _scout(
     """A sparse first pass: the faces that it is sure of, and the voxels worth a closer look."""
     voxels, spacing_mm = cloud.data, search.seed_spacing_mm
     votes = collect_votes(cloud, seeds, bundle, search.turn_step)
-    sure = [candidate for candidate in consensus(votes, spacing_mm) if candidate.support > enough_support]
+    candidates = consensus(votes, spacing_mm, bundle.calibration.finder["negligible_support"])
+    sure = [candidate for candidate in candidates if candidate.support > enough_support]
 
     doubts_mm = votes.doubt_mm
     for candidate in sure:

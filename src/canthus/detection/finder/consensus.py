@@ -10,7 +10,6 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import procrustes
 
 # Set by trial on generated scenes.
-NEGLIGIBLE_SUPPORT = 10.0  # cloth and furniture reach this by chance
 _SUPPORT_PATCH_MM = 14.0  # support counts patches of this size, however the seeds are spaced
 _STARTING_POSES = 48  # the surest votes, each tried as the pose
 _MOST_CANDIDATES = 8
@@ -24,17 +23,17 @@ class Candidate(NamedTuple):
     """About the number of patches that agree on this pose. A whole face has over 100."""
 
 
-def consensus(votes: Votes, spacing_mm: float) -> list[Candidate]:
+def consensus(votes: Votes, spacing_mm: float, negligible_support: float) -> list[Candidate]:
     """Take the pose that most votes agree with, set those votes aside, and repeat. The seeds are `spacing_mm` apart."""
     support_per_vote = (spacing_mm / _SUPPORT_PATCH_MM) ** 2
     candidates: list[Candidate] = []
-    while support_per_vote * votes.confidence.sum() >= NEGLIGIBLE_SUPPORT and len(candidates) < _MOST_CANDIDATES:
+    while support_per_vote * votes.confidence.sum() >= negligible_support and len(candidates) < _MOST_CANDIDATES:
         if (pose := _most_agreed_pose(votes)) is None:
             break
         support = support_per_vote * float(votes.agreement(pose, _TIGHT_MM).sum())
         candidates.append(Candidate(pose, support))
         is_unexplained = votes.agreement(pose, _LOOSE_MM) < _EXPLAINED_SHARE * votes.confidence
-        if is_unexplained.all() or support < NEGLIGIBLE_SUPPORT:
+        if is_unexplained.all() or support < negligible_support:
             break
         votes = votes.where(is_unexplained)
     return candidates

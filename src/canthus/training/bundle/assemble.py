@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from canthus.detection.bundle.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest
+from canthus.detection.bundle.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest, load_bundle
 from canthus.detection.bundle.radii import RadiusModel
 from canthus.geometry.rigid import lengths, move
 from canthus.synthetic.people import Head, draw_sitter
@@ -42,7 +42,14 @@ def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, com
             "heads_sha256": [model.digest for model in run.heads],
         }
         untuned = Manifest(
-            FORMAT_VERSION, {}, recipe.patches, recipe.graphs, CLOSED_GATE, RadiusModel([], []), provenance
+            FORMAT_VERSION,
+            {},
+            recipe.patches,
+            recipe.graphs,
+            CLOSED_GATE,
+            RadiusModel([], []),
+            load_bundle().calibration,
+            provenance,
         )
         fusion = tune_fusion(write_manifest(folder, untuned), (trial for _, trial in _validation_trials(run, advance)))
         radii = _tune_radii(run, write_manifest(folder, untuned, fusion=fusion), advance)
