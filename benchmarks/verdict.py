@@ -1,13 +1,14 @@
-"""Measure the verdict and the bound on generated test heads, which no tuning has seen. Prints Markdown tables.
+"""Measure the verdict and the bound on generated test heads, which no calibration has seen. Prints Markdown tables.
 
 python benchmarks/verdict.py HEADS [--share S] [--model DIR] [--jobs N]
 
-It takes about 70 minutes of one core. `--share 0.1` runs a tenth of it.
+It takes about 35 minutes of one core. `--share 0.1` runs a tenth of it.
 """
 
 import argparse
+from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,113 +17,110 @@ from joblib import Parallel, delayed
 from tables import print_table
 
 import canthus
-from canthus.api.sides import SideRequest
 from canthus.registration.register import register_sides
 from canthus.registration.request import Request
+from canthus.synthetic.captures import HELD_OUT_FAMILY
 from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.lookalikes import closest_pairs, compared_vertices
-from canthus.synthetic.pairs import FAMILIES, HELD_OUT_FAMILY, camera_view, draw_families, head_image
-from canthus.synthetic.people import draw_person
 from canthus.synthetic.seeds import Stream
 from canthus.system.threads import one_thread
+from canthus.training.calibrate.couples import Case, cases_of, lookalikes, sit, sittings_of, strangers
 
-MIXED = "mixed"
-# The held-out family counts twice, since it is the one that could surprise.
-CONDITIONS = ["none", *FAMILIES, HELD_OUT_FAMILY, HELD_OUT_FAMILY, *[MIXED] * 9]
-PEOPLE = 40 * len(CONDITIONS)
-GROUPS, GROUP_SIZE = 104, 10
-POPULATION, LOOKALIKES, MIRRORED = 4000, 400, 100
+SEED, POPULATION = 11, 4000
+COUPLES, LOOKALIKE_COUPLES = 64, 24
+FALSE_PASS_MM = 3.0
 
 head_model, bundle = cache(read_head_model), cache(canthus.load_bundle)
 
 
 class Outcome(NamedTuple):
-    condition: str
+    relation: str
+    kinds: str
     families: set
-    error_mm: float = np.nan
-    bound_mm: float = np.nan
-    trusted: bool = False
+    errors_mm: np.ndarray
+    bounds_mm: np.ndarray
+    trusted: bool
+    trusted_at_any_tolerance: bool
+    is_accused: bool
+    has_bound_if_vouched: bool
+    has_note: bool
 
 
-def side_of(role, scan, model):
-    """As `canthus.register` makes it, so that one side can serve many pairs. None if it shows no face."""
-    try:
-        return SideRequest(role, scan, "mm").side(bundle(model))
-    except canthus.NoFaceError:
-        return None
+def outcome_of(case, calibration):
+    moving, fixed = case.moving, case.fixed
+    result = register_sides(moving.side, fixed.side, case.request, calibration)
+    return Outcome(
+        relation=case.relation,
+        kinds=result.pair.kinds,
+        families=case.families,
+        errors_mm=moving.capture.errors_mm(result.matrix, fixed.capture),
+        bounds_mm=np.array([result.error_bound95_mm(target) for target in fixed.capture.targets])
+        if case.relation == "one person"
+        else None,
+        trusted=result.trusted,
+        trusted_at_any_tolerance=not result.objections,
+        is_accused=any("another person" in reason for reason in result.reasons),
+        has_bound_if_vouched=not replace(result, request=replace(case.request, same_person=True)).objections,
+        has_note=bool(result.notes),
+    )
 
 
-def registered(moving, fixed):
-    return register_sides(moving, fixed, Request()) if moving and fixed else None
-
-
-def draw_captures(heads, rng, number):
-    """The condition, its families, a view and an image of one person."""
-    person, condition = draw_person(head_model(heads), rng), CONDITIONS[number % len(CONDITIONS)]
-    families = draw_families(rng) if condition == MIXED else {condition}
-    return condition, families, camera_view(person, rng, families), head_image(person, rng, families)
-
-
-def person_case(heads, model, number):
-    condition, families, view, image = draw_captures(heads, Stream.TEST.rng(9, number), number)
-    if not (result := registered(side_of("moving", view.scan, model), side_of("fixed", image.scan, model))):
-        return Outcome(condition, families)
-    error_mm = view.error_mm(result.matrix, image)
-    return Outcome(condition, families, error_mm, result.error_bound95_mm(image.target), result.trusted)
-
-
-def strangers_case(heads, model, group):
-    """The verdict on each pair of people in a group."""
-    sides = []
-    for number in range(group * GROUP_SIZE, (group + 1) * GROUP_SIZE):
-        *_, view, image = draw_captures(heads, Stream.TEST.rng(4, number), number)
-        sides.append((side_of("moving", view.scan, model), side_of("fixed", image.scan, model)))
-    results = (registered(first[0], second[1]) for first, second in combinations(sides, 2))
-    return [result.trusted for result in results if result]
-
-
-def one_of_population(heads, index):
-    return draw_person(head_model(heads), Stream.TEST.rng(5, index))
-
-
-def lookalike_case(heads, model, first, second):
-    """A third have no distortion, which leaves the two as alike as they can be."""
-    rng = Stream.TEST.rng(6, first, second)
-    families = draw_families(rng) - {"voxelised"} if rng.random() < 2 / 3 else set()
-    view = camera_view(one_of_population(heads, first), rng, families)
-    image = head_image(one_of_population(heads, second), rng, families)
-    result = registered(side_of("moving", view.scan, model), side_of("fixed", image.scan, model))
-    return result and result.trusted
-
-
-def mirrored_case(heads, model, index):
-    rng = Stream.TEST.rng(7, index)
-    person, families = draw_person(head_model(heads), rng), draw_families(rng) - {"voxelised"}
-    mirrored = canthus.Scan(camera_view(person, rng, families).scan.points * [-1, 1, 1])
-    image = head_image(person, rng, families)
-    result = registered(side_of("moving", mirrored, model), side_of("fixed", image.scan, model))
-    return result and result.trusted
-
-
-def on_one_thread(case, *arguments):
+def outcomes_of(heads_path, model, couple, index):
+    """The calibration's mix of pairs, then every pair across two strangers, and the held-out family."""
+    rng, loaded = Stream.TEST.rng(SEED, 1, index), bundle(model)
+    heads = [person.head(head_model(heads_path), Stream.TEST, SEED) for person in (couple.first, couple.second)]
     with one_thread():
-        return case(*arguments)
+        sittings = [sittings_of(head, loaded, rng) for head in heads]
+        cases = list(cases_of(heads, sittings, couple.relation, loaded, rng))
+        if couple.relation == "stranger":
+            cases = [case for case in cases if case.relation != "stranger" or case.request.include]
+            cases += [Case("stranger", *pair, Request()) for pair in product(*sittings)]
+        for head, own in zip(heads, sittings, strict=True):
+            if own and (drifted := sit(head, "head scan", loaded, rng, frozenset([HELD_OUT_FAMILY]))):
+                cases.append(Case("one person", drifted, own[0], Request()))
+        return [outcome_of(case, loaded.calibration) for case in cases]
 
 
-def coverage_row(name, outcomes):
-    trusted = [outcome for outcome in outcomes if outcome.trusted]
-    errors_mm, bounds_mm = np.array([[outcome.error_mm, outcome.bound_mm] for outcome in trusted]).reshape(-1, 2).T
-    median_mm = np.nanmedian([outcome.error_mm for outcome in outcomes])
-    shares = [f"{100 * share:.0f}" for share in (len(trusted) / len(outcomes), np.mean(errors_mm <= bounds_mm))]
-    return [name, str(len(outcomes)), median_mm, *shares, np.median(bounds_mm), errors_mm.max(initial=0)]
+def percent(flags):
+    return f"{100 * np.mean(flags):.0f}" if len(flags) else ""
 
 
-def print_coverage(outcomes):
-    header = ["Pairs", "Median error, mm", "Trusted %", "Inside bound %", "Median bound, mm", "Largest trusted error"]
-    alone = {name: [one for one in outcomes if one.condition == name] for name in CONDITIONS}
-    print_table(["Difference", *header], [coverage_row(name, some) for name, some in alone.items() if some])
-    mixed = {name: [one for one in alone[MIXED] if name in one.families] for name in FAMILIES}
-    print_table(["Mixed pairs with", *header], [coverage_row(name, some) for name, some in mixed.items() if some])
+def print_own(title, groups):
+    rows = []
+    for name, some in groups.items():
+        bounded = [one for one in some if one.has_bound_if_vouched]
+        trusted_mm = [one.errors_mm[0] for one in some if one.trusted]
+        rows.append(
+            [
+                name,
+                str(len(some)),
+                np.median([one.errors_mm[0] for one in some]),
+                np.median([one.bounds_mm[0] for one in bounded]),
+                percent([one.trusted for one in some]),
+                percent([one.trusted_at_any_tolerance and one.bounds_mm[0] <= 5 for one in some]),
+                f"{100 * np.mean([one.errors_mm <= one.bounds_mm for one in bounded]):.1f}",
+                max(trusted_mm, default=0.0),
+            ]
+        )
+    header = [
+        "Pairs",
+        "Median error",
+        "Median bound",
+        "Trusted %",
+        "At 5 mm %",
+        "Inside bound %",
+        "Largest trusted error",
+    ]
+    print_table([title, *header], rows)
+
+
+def print_wrong(outcomes):
+    rows = []
+    for relation in ("stranger", "look-alike", "mirror image"):
+        some = [one for one in outcomes if one.relation == relation]
+        passed = [one for one in some if one.trusted_at_any_tolerance]
+        counts = len(some), len(passed), sum(not one.has_note for one in passed)
+        rows.append([relation, *map(str, counts), percent([one.is_accused for one in some])])
+    print_table(["Wrong pair", "Pairs", "Trusted at any tolerance", "With no note", "Called another person %"], rows)
 
 
 def main():
@@ -132,30 +130,19 @@ def main():
     parser.add_argument("--model", type=Path)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
+    at_random, alike = (max(round(count * options.share), 1) for count in (COUPLES, LOOKALIKE_COUPLES))
+    couples = strangers(POPULATION, at_random)
+    couples += lookalikes(head_model(options.heads), Stream.TEST, SEED, POPULATION, alike)
+    calls = (delayed(outcomes_of)(options.heads, options.model, couple, at) for at, couple in enumerate(couples))
+    outcomes = [one for some in Parallel(options.jobs, backend="multiprocessing", verbose=1)(calls) for one in some]
 
-    def run(case, cases):
-        cases = cases[: max(round(len(cases) * options.share), 1)]
-        calls = (delayed(on_one_thread)(case, options.heads, options.model, *arguments) for arguments in cases)
-        return Parallel(options.jobs, backend="multiprocessing", verbose=1)(calls)
-
-    print_coverage(run(person_case, [[number] for number in range(PEOPLE)]))
-
-    groups = run(strangers_case, [[group] for group in range(GROUPS)])
-    model = head_model(options.heads)
-    compared = compared_vertices(model)
-    faces_mm = np.array([one_of_population(options.heads, index).vertices[compared] for index in range(POPULATION)])
-    pairs = closest_pairs(model, faces_mm, LOOKALIKES)
-    verdicts = {
-        "Strangers at random": [verdict for strangers in groups for verdict in strangers],
-        f"Look-alikes, {pairs[0][2]:.2f} to {pairs[-1][2]:.2f} mm apart": run(
-            lookalike_case, [pair[:2] for pair in pairs]
-        ),
-        "Mirror images": run(mirrored_case, [[index] for index in range(MIRRORED)]),
-    }
-    judged = {name: [verdict for verdict in some if verdict is not None] for name, some in verdicts.items()}
-    print_table(
-        ["Wrong pair", "Pairs", "Trusted"], [[name, str(len(some)), str(sum(some))] for name, some in judged.items()]
-    )
+    own = [one for one in outcomes if one.relation == "one person"]
+    kinds, families = sorted({one.kinds for one in own}), sorted(set().union(*(one.families for one in own)))
+    print_own("Kinds", {name: [one for one in own if one.kinds == name] for name in kinds} | {"All": own})
+    print_own("Pairs with", {name: [one for one in own if name in one.families] for name in families})
+    print_wrong(outcomes)
+    print(f"Trusted though over {FALSE_PASS_MM:g} mm: {sum(o.trusted and o.errors_mm[0] > FALSE_PASS_MM for o in own)}")
+    print(f"One person called another: {sum(one.is_accused for one in own)} of {len(own)}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ class Section(NamedTuple):
     grey: NDArray[np.uint8]
     outline: Mask
     """Where the skin was traced."""
+    pixels_from_scan: Floats
+    """(4, 4), to the column, the row, and the distance from the plane."""
 
 
 class NoHeadError(NoFaceError):

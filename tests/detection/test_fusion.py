@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse, gate_is_open
-from canthus.training.bundle.calibration import calibrate_radii, search_fusion
+from canthus.training.bundle.gate import search_fusion
+from canthus.training.calibrate.radii import calibrate_radii
 
 PAPER = FusionSettings(0.95, 2.0, 0.042, 0.8, 7.5, 2)
 

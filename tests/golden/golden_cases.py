@@ -103,6 +103,11 @@ def distorted(fault, rng):
     return registered(camera_view(head, rng, surface=fault(sample_skin(head, rng, 1.4, 130), rng)), mesh_of(head), rng)
 
 
+def wrongly_scaled(surface, rng):
+    centre_mm = rng.normal(0, 8, 3) + rng.random() * MID_HEAD_MM
+    return surface.shifted((surface.points - centre_mm) * rng.uniform(-0.025, 0.025))
+
+
 def whole_head(rng, has_cap=False):
     head = person(rng)
     surface = sample_skin(head, rng, 1.6)
@@ -162,7 +167,7 @@ CASES = {
     },
     "register a grimace": grimacing,
     **{f"register under {c.__name__}": partial(covered, c) for c in (coverings.hair, coverings.mask, coverings.drape)},
-    **{f"register {fault.__name__}": partial(distorted, fault) for fault in (scanner.warped, scanner.wrongly_scaled)},
+    **{f"register {fault.__name__}": partial(distorted, fault) for fault in (scanner.warped, wrongly_scaled)},
     "register with the scalp": whole_head,
     "register with a cap": partial(whole_head, has_cap=True),
     "register to a short image": short_image,

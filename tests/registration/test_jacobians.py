@@ -8,7 +8,7 @@ from support import finite_differences
 import canthus
 from canthus.geometry.rigid import dots, from_twist, motion_rows, move, normalised, random_pose
 from canthus.registration import icp
-from canthus.registration.bound import twist_jacobian
+from canthus.registration.bound import target_jacobian, twist_jacobian
 from canthus.registration.differences import space_fields
 
 
@@ -16,7 +16,7 @@ from canthus.registration.differences import space_fields
 def fitted(mesh):
     """Of a whole head, so that the scalp's families are among the differences."""
     moved = canthus.Scan(move(random_pose(np.random.default_rng(1)), mesh.points), mesh.triangles)
-    return canthus.register(moved, mesh).uncertainty
+    return canthus.register(moved, mesh).uncertainty.fitted
 
 
 def test_the_rows_of_a_twist_and_a_scale(rng):
@@ -44,14 +44,17 @@ def test_the_heights_by_the_pose_and_every_difference(fitted):
     assert_allclose(fitted.alignment.jacobian[:, icp.WEIGHTS], expected[:, icp.WEIGHTS], atol=0.01)
 
 
-def test_the_bounds_mean_is_what_the_bends_of_space_move_a_target_by(fitted):
-    target_mm, estimate = np.array([30.0, 60, -110]), fitted.alignment.estimate
-    in_moving_mm = move(np.linalg.inv(estimate.fixed_from_moving), target_mm)
-    fields = space_fields(fitted.probes, in_moving_mm[None])
-    bent_mm = in_moving_mm + sum(
-        field[0] @ estimate.weights[fitted.differences.families[name]] for name, field in fields.items()
-    )
-    assert_allclose(fitted.error_at(target_mm)[0], move(estimate.fixed_from_moving, bent_mm) - target_mm, atol=1e-6)
+def test_a_target_by_the_pose_and_the_bends_of_space(fitted):
+    target_mm, pose = np.array([30.0, 60, -110]), fitted.alignment.fixed_from_moving
+    in_moving_mm = move(np.linalg.inv(pose), target_mm)
+
+    def moved(change):
+        fields, families = space_fields(fitted.probes, in_moving_mm[None]), fitted.differences.families
+        bend_mm = sum(field[0] @ change[icp.WEIGHTS][families[name]] for name, field in fields.items())
+        return move(from_twist(change[icp.TWIST]) @ pose, in_moving_mm + bend_mm)
+
+    expected = finite_differences(moved, 6 + fitted.differences.count)
+    assert_allclose(target_jacobian(fitted, target_mm), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("rows", [50, 4000])

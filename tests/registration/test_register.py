@@ -58,7 +58,7 @@ def test_a_covering_does_not_pull(head, image, rng, covering):
     covered = covering(sample_skin(head, rng, 1.4, 130), head, rng)
     result = canthus.register(move(POSE, camera_view(head, rng, surface=covered)), image)
     assert error_mm(result) < 0.6
-    assert result.trusted or covering is coverings.drape  # part of a tight drape passes for skin, and is then refused
+    assert result.trusted
 
 
 def test_an_image_that_ends_at_the_nose(head, rng):
@@ -127,7 +127,7 @@ def test_landmarks_on_both_sides_need_no_face_but_a_shape_that_holds(rng):
     bumpy = registered(np.column_stack([flat, 10 * np.sin(flat[:, 0] / 20) * np.cos(flat[:, 1] / 15)]))
     assert bumpy.trusted
     assert error_mm(bumpy) < 0.2
-    assert refused_for(registered(np.column_stack([flat, rng.normal(0, 0.2, len(flat))])), "does not hold the pose")
+    assert refused_for(registered(np.column_stack([flat, rng.normal(0, 0.2, len(flat))])), "over the tolerance")
 
 
 @pytest.mark.parametrize(

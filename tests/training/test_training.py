@@ -25,6 +25,7 @@ occlusion = { steps = 30, draped_steps = 10, batch = 1, width = 24, layers = 1, 
 graphs = { voxel_mm = 7 }
 face_model = { people = 60, modes = 12, spacing_mm = 5, surface_spacing_mm = 5 }
 validation = { heads = 3 }
+calibration = { scenes = 0, prior_couples = 0, couples = 0 }
 """
 
 
@@ -103,7 +104,7 @@ def test_a_bundle_records_what_made_it_and_no_path(bundle, folder):
 
 def test_the_shipped_bundle_came_from_the_shipped_recipe():
     recorded = canthus.load_bundle().manifest.provenance["recipe"]
-    assert recorded == msgspec.to_builtins(read_settings(STANDARD_RECIPE, Recipe))
+    assert msgspec.convert(recorded, Recipe) == read_settings(STANDARD_RECIPE, Recipe)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,8 @@ def compare(
     *,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    tolerance_mm: float | None = None,
+    same_person: bool = False,
     force: bool = False,
     definitions: FilePath | Sequence[FilePath] = (),
     scheme: Scheme | None = None,
@@ -40,6 +42,7 @@ def compare(
         units: As for `register`.
         include: The regions that did not change, to superimpose on. By default, the forehead and the nose's bridge.
         exclude: Regions to leave out of those.
+        tolerance_mm, same_person: As for `register`.
         force: Give volumes and displacements even if the superimposition is not trusted.
         definitions: TOML files of your own measurements.
         scheme: Your own landmarks.
@@ -56,9 +59,15 @@ def compare(
     if first.bundle.sha256 != second.bundle.sha256:
         raise UsageError("the two faces were located with different models")
     include, protocol = include or STABLE_REGIONS, as_protocol(definitions, None, list(first.landmarks))
-    request = Request(include=include, exclude=exclude, is_one_scanner=first.scan.kind == second.scan.kind)
+    request = Request(
+        include=include,
+        exclude=exclude,
+        tolerance_mm=tolerance_mm,
+        same_person=same_person,
+        is_one_scanner=first.scan.kind == second.scan.kind,
+    )
     with one_thread():
-        registration = register_sides(located_side(second), located_side(first), request)
+        registration = register_sides(located_side(second), located_side(first), request, first.bundle.calibration)
         shapes = FaceShape.of(first), FaceShape.of(second)
         is_stable = vertices_in(first, shapes[0], include, exclude)
         return Change(

@@ -1,6 +1,7 @@
 """`canthus.coregister`"""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from canthus.registration.meg.head import MriHead
 from canthus.registration.meg.result import Coregistration, OpticalFit
 from canthus.registration.request import Request
 from canthus.registration.side import located_side
+from canthus.registration.targets import check_distance
 from canthus.scan import Scan
 from canthus.system.extras import require_extra
 from canthus.system.threads import one_thread
@@ -39,6 +41,7 @@ def coregister(
     scan_fiducials: Marks | None = None,
     targets: Targets | None = None,
     tolerance_mm: float | None = None,
+    same_person: bool = False,
     model: Model = None,
 ) -> Coregistration:
     """Find the transform from an EEG or MEG recording's head frame to the subject's MRI. It needs the `meg` extra.
@@ -52,15 +55,20 @@ def coregister(
             positions in its own coordinates. They help with a defaced head.
         scan_fiducials: The same three on the optical scan, placed as they were for the recording. They define the
             head frame, so any error in them passes whole into the result.
-        targets, tolerance_mm: As for `register`. Targets are in millimetres of surface RAS.
+        targets, tolerance_mm, same_person: As for `register`, but the default tolerance is 5. Targets are in
+            millimetres of surface RAS.
         model: A bundle, or its folder.
     """
     with require_extra("meg", "co-registration"):
         import mne  # noqa: F401
 
     bundle = as_bundle(model)
-    request = Request(targets=as_targets(targets, Frame(1.0, "RAS")), tolerance_mm=tolerance_mm)
+    request = Request(
+        targets=as_targets(targets, Frame(1.0, "RAS")), tolerance_mm=tolerance_mm, same_person=same_person
+    )
     mri = mri_head(head, frame, head_fiducials, bundle)
+    for name, target_mm in request.targets.items():
+        check_distance(name, float(lengths(target_mm - mri.centre_mm)), 1.0)
     if scan_fiducials is None:
         return _of_points(_as_digitisation(recording), mri, request)
     return _of_optical_scan(as_scan(recording), scan_fiducials, mri, request, bundle)
@@ -82,7 +90,8 @@ def _of_points(digitisation: Digitisation, head: MriHead, request: Request) -> C
         raise InputError(f"{digitisation.name}: holds no digitised head-shape points or electrodes")
     doubts = tuple(f"The head {doubt}" for doubt in located_side(head.face).doubts) if head.face else ()
     with one_thread():
-        return Coregistration(digitisation, head, fit_digitised(digitisation, head), request, doubts)
+        fit = replace(fit_digitised(digitisation, head), same_person=request.same_person)
+    return Coregistration(digitisation, head, fit, request, doubts)
 
 
 def _of_optical_scan(scan: Scan, marks: Marks, head: MriHead, request: Request, bundle: Bundle) -> Coregistration:
@@ -97,7 +106,7 @@ def _of_optical_scan(scan: Scan, marks: Marks, head: MriHead, request: Request, 
     digitisation = Digitisation(scan.name, move(head_from_scan, fiducials), points_mm, np.zeros((0, 3)))
     if head.face is None:
         return _of_points(digitisation, head, request)
-    registration = register(scan, head.face, moving_units=mm_per_unit, model=bundle)
+    registration = register(scan, head.face, moving_units=mm_per_unit, same_person=request.same_person, model=bundle)
     return Coregistration(digitisation, head, OpticalFit(registration, head_from_scan, head.mri_from_scan), request)
 
 

@@ -18,10 +18,12 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, scale_of
 from canthus.geometry.sampling import in_ball
 from canthus.registration.follow import Follower
-from canthus.registration.register import register_sides
+from canthus.registration.pair import Pair
+from canthus.registration.register import register_pair
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
+from canthus.registration.targets import check_targets
 from canthus.scan import Scan
 from canthus.system.cores import second_core
 from canthus.system.threads import one_thread
@@ -54,6 +56,7 @@ class Reference:
         exclude: Sequence[str] = (),
         targets: Targets | None = None,
         tolerance_mm: float | None = None,
+        same_person: bool = False,
         start: ArrayLike | None = None,
         model: Model = None,
     ) -> None:
@@ -61,7 +64,10 @@ class Reference:
         with one_thread():
             self._fixed = SideRequest("fixed", as_scan_or_face(fixed), units, as_marks(landmarks)).side(self._bundle)
         named_targets = as_targets(targets, self._fixed.frame)
-        self._request = Request(include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm)
+        check_targets(named_targets, self._fixed)
+        self._request = Request(
+            include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm, same_person=same_person
+        )
         self.reset(start)
 
     @property
@@ -111,7 +117,8 @@ class Reference:
     def _find(self, scan: Scan, units: Units, place: _Place | None) -> Registration:
         side = place and self._side_near(scan, place)
         side = side or SideRequest("moving", scan, place.mm_per_unit if place else units).side(self._bundle)
-        return register_sides(side, self._fixed, self._request)
+        # It is always the frame that is probed, since following probes the next frames at the same places.
+        return register_pair(Pair(side, self._fixed, self._request, self._bundle.calibration, is_reversed=False))
 
     def _side_near(self, scan: Scan, place: _Place) -> Side | None:
         """Quicker than searching the room, and a bystander is not in the way."""

@@ -12,6 +12,7 @@ from canthus.registration.register import register_sides
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
+from canthus.registration.targets import check_targets
 from canthus.scan import Scan
 from canthus.system.cores import second_core, side_by_side
 from canthus.system.threads import one_thread
@@ -35,6 +36,7 @@ def register(
     exclude: Sequence[str] = (),
     targets: Targets | None = None,
     tolerance_mm: float | None = None,
+    same_person: bool = False,
     model: Model = None,
 ) -> Registration:
     """Find the rigid motion that puts one scan of a person onto another, and say whether it can be trusted.
@@ -54,10 +56,13 @@ def register(
             or "x,y,z:30" for one about a point of the fixed scan.
         targets: Where the error matters, in the fixed scan's own coordinates: points, or landmarks as above.
         tolerance_mm: Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head.
+            It replaces the default, which is 2.5 at the middle of the head.
+        same_person: Vouch that both scans are of one person. That waives the test of identity, and nothing else.
         model: A bundle, or its folder.
 
     Raises:
         NoFaceError: A side, which the message names, has no face and no landmarks.
+        UsageError: A target lies far outside the head, among other mistakes.
     """
     moving, fixed = as_scan_or_face(moving), as_scan_or_face(fixed)
     moving_marks, fixed_marks = _marks_of_each(moving_landmarks, fixed_landmarks)
@@ -88,8 +93,11 @@ def register(
     with one_thread(), second_core():
         moving_side, fixed_side = side_by_side(lambda: side_of(moving_request), lambda: side_of(fixed_request))
         named_targets = as_targets(targets, fixed_side.frame)
-        request = Request(include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm)
-        return register_sides(moving_side, fixed_side, request)
+        check_targets(named_targets, fixed_side)
+        request = Request(
+            include=include, exclude=exclude, targets=named_targets, tolerance_mm=tolerance_mm, same_person=same_person
+        )
+        return register_sides(moving_side, fixed_side, request, bundle.calibration)
 
 
 def _marks_of_each(moving: Marks | None, fixed: Marks | None) -> list[LandmarkSet | None]:

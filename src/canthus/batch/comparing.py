@@ -38,6 +38,8 @@ class CompareOptions:
     definitions: Sequence[Path] = ()
     force: bool = False
     range_mm: float | None = None
+    tolerance_mm: float | None = None
+    same_person: bool = False
 
     def compare(self, before: Path, after: Path) -> Change:
         locating = self.locating
@@ -47,6 +49,8 @@ class CompareOptions:
             locating.units,
             include=self.include,
             exclude=self.exclude,
+            tolerance_mm=self.tolerance_mm,
+            same_person=self.same_person,
             force=self.force,
             definitions=self.definitions,
             scheme=locating.scheme,

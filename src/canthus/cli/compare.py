@@ -31,6 +31,8 @@ def compare(
     exclude: Annotated[list[str] | None, typer.Option(metavar="REGION", help="Do not superimpose on this.")] = None,
     region: Annotated[list[str] | None, typer.Option("--region", metavar="REGION", help=_REGION)] = None,
     range_mm: shared.RangeOption = None,
+    tolerance: shared.ToleranceOption = None,
+    same_person: shared.SamePersonOption = False,
     force: shared.ForceOption = False,
     definitions: shared.DefinitionsOption = None,
     scheme: shared.SchemeOption = None,
@@ -71,6 +73,8 @@ def compare(
         definitions=definitions or (),
         force=force,
         range_mm=range_mm,
+        tolerance_mm=tolerance,
+        same_person=same_person,
     )
     if is_one:
         _compare_one(before, after, formats, options)
@@ -90,9 +94,7 @@ def _compare_one(before: Path, after: Path, formats: dict[Path, str], options: C
         contents = {file: _change_bytes(change, suffix, options) for file, suffix in allowed.items()}
     if change.is_usable:
         say_table(region_rows(change, options.regions), right=range(1, 7), has_header=True)
-    say_verdict(change.reasons)
-    for note in change.notes:
-        say(note, "yellow")
+    say_verdict(change.reasons, change.notes)
     if not change.is_usable:
         say("No volumes are given. Superimpose on more of the face with --include, or override with --force.")
     write(contents)

@@ -38,6 +38,7 @@ def coreg(
     scan_fiducials: Annotated[Path | None, typer.Option(metavar="FILE", help=_SCAN_FIDUCIALS)] = None,
     target: Annotated[list[str] | None, typer.Option(metavar="X,Y,Z|FILE", help=_TARGET)] = None,
     tolerance: shared.ToleranceOption = None,
+    same_person: shared.SamePersonOption = False,
     force: shared.ForceOption = False,
     skin_level: shared.SkinLevelOption = None,
     model: shared.ModelOption = None,
@@ -69,10 +70,11 @@ def coreg(
             scan_fiducials=scan_fiducials,
             targets=targets,
             tolerance_mm=tolerance,
+            same_person=same_person,
             model=bundle,
         )
     say_table(coregistration_figures(result))
-    say_verdict(result.reasons)
+    say_verdict(result.reasons, result.notes)
     withheld = [] if result.trusted or force else [file for file in formats if _rests_on_the_fit(file, result)]
     write({file: _result_bytes(result, file, formats[file], bundle) for file in formats if file not in withheld})
     for file in withheld:

@@ -27,7 +27,11 @@ _RESULTS = "Where a batch keeps each scan's files, and its hand corrections. [de
 _SCHEME = "Your own landmarks: a scan, and the landmark file that you made on it. Repeat it to average several."
 _RANGE = "The map's colours span this much each way. By default they fit the values."
 _TARGET = "Bound the error at this point of FIXED, or at each landmark of this file; may repeat."
-_TOLERANCE = "Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head."
+_TOLERANCE = (
+    "Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head. It replaces "
+    "the default there, which is 2.5, or 5 for coreg."
+)
+_SAME_PERSON = "Vouch that the scans are of one person. That waives the test of identity, and nothing else."
 
 UnitsOption = Annotated[str, typer.Option("--units", metavar="UNIT", help=UNITS_HELP)]
 DistanceOption = Annotated[str | None, typer.Option("--distance", metavar="LANDMARK,LANDMARK,MM", help=DISTANCE_HELP)]
@@ -50,6 +54,7 @@ ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="REGION", help=
 IncludeOption = Annotated[list[str] | None, typer.Option(metavar="REGION", help="Use only these; as --exclude.")]
 TargetOption = Annotated[list[str] | None, typer.Option(metavar="X,Y,Z|FILE", help=_TARGET)]
 ToleranceOption = Annotated[float | None, typer.Option(metavar="MM", help=_TOLERANCE)]
+SamePersonOption = Annotated[bool, typer.Option("--same-person", help=_SAME_PERSON)]
 ModelOption = Annotated[Path | None, typer.Option("--model", metavar="DIR", help="Your own model bundle.")]
 DeviceOption = Annotated[Literal["cpu", "cuda"], typer.Option("--device", help="Where the networks run.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Use a registration even though it is not trusted.")]

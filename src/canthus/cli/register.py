@@ -32,6 +32,7 @@ def register(
     exclude: shared.ExcludeOption = None,
     target: shared.TargetOption = None,
     tolerance: shared.ToleranceOption = None,
+    same_person: shared.SamePersonOption = False,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
     moving_units: shared.SideUnitsOption = None,
@@ -87,6 +88,7 @@ def register(
                 exclude=exclude or (),
                 targets=targets,
                 tolerance_mm=tolerance,
+                same_person=same_person,
                 model=bundle,
             )
     except NoFaceError as error:
@@ -107,10 +109,12 @@ def register(
         raise typer.Exit(ExitStatus.NOT_TRUSTED)
 
 
-def say_verdict(reasons: list[str]) -> None:
+def say_verdict(reasons: list[str], notes: list[str]) -> None:
     say("NOT TRUSTED" if reasons else "Trusted", "bold red" if reasons else "bold green")
     for reason in reasons:
         say(f"- {reason}")
+    for note in notes:
+        say(note, "yellow")
 
 
 def say_registration(result: Registration) -> None:
@@ -118,7 +122,7 @@ def say_registration(result: Registration) -> None:
 
     say_table([[f"{value:.6f}" for value in row] for row in result.matrix], right=range(4))
     say_table(registration_figures(result))
-    say_verdict(result.reasons)
+    say_verdict(result.reasons, result.notes)
 
 
 def _result_files(result: Registration, file: Path, suffix: str, moving: Path, bundle: Bundle) -> dict[Path, bytes]:

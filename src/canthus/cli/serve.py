@@ -25,6 +25,7 @@ def serve(
     exclude: shared.ExcludeOption = None,
     target: shared.TargetOption = None,
     tolerance: shared.ToleranceOption = None,
+    same_person: shared.SamePersonOption = False,
     fixed_units: shared.SideUnitsOption = None,
     fixed_landmarks: shared.SideLandmarksOption = None,
     series: shared.SeriesOption = None,
@@ -61,6 +62,7 @@ def serve(
             exclude=exclude or (),
             targets=shared.parse_targets(target),
             tolerance_mm=tolerance,
+            same_person=same_person,
             model=load_bundle(model, device),
         )
     if not is_loopback:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ def track(
     exclude: shared.ExcludeOption = None,
     target: shared.TargetOption = None,
     tolerance: shared.ToleranceOption = None,
+    same_person: shared.SamePersonOption = False,
     force: shared.ForceOption = False,
     units: shared.UnitsOption = "auto",
     fixed_units: shared.SideUnitsOption = None,
@@ -63,6 +65,7 @@ def track(
             exclude=exclude or (),
             targets=targets,
             tolerance_mm=tolerance,
+            same_person=same_person,
             model=bundle,
         )
     rows = []
@@ -77,6 +80,10 @@ def track(
     doubtful = [row for row in rows if not row.trusted]
     followed = sum(row.followed for row in rows)
     say(f"{len(rows) - len(doubtful)} of {len(rows)} frames trusted; {followed} followed from the frame before.")
+    if scales := [row.scale for row in rows if row.trusted and row.scale]:
+        say(f"Fitted scale, fixed to frames: {median(scales):.3f}. Poses are in the camera's own millimetres.")
+    for note in dict.fromkeys(note for row in rows for note in row.notes):
+        say(note, "yellow")
     if doubtful:
         say(f"First not trusted: {doubtful[0].frame}: {doubtful[0].reasons[0]}", "yellow")
     write({file: frames_bytes(rows, suffix, bundle.sha256) for file, suffix in formats.items()})

@@ -3,6 +3,7 @@
 import shlex
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -19,8 +20,12 @@ if TYPE_CHECKING:
     from canthus.training.bundle.run import Run
     from canthus.training.fine_tuning.run import FineTuning
 
-_ONLY = "Train this network alone and make no bundle, so that several processes can share a run."
-_START = "With scans: the bundle to fine-tune. By default, the shipped one."
+_ONLY = (
+    "Train this network alone and make no bundle, so that several processes can share a run. "
+    "'calibration' trains none, and fits the bound and the verdict of an existing bundle again."
+)
+_START = "The bundle to fine-tune on scans, or to calibrate. By default, the shipped one."
+_JOBS = "How many processes share the calibration."
 
 
 def train(
@@ -33,7 +38,8 @@ def train(
     splits: sources.SplitsOption = None,
     start: Annotated[Path | None, typer.Option("--start-from", metavar="DIR", help=_START)] = None,
     device: sources.TrainingDeviceOption = "cpu",
-    only: Annotated[Literal["finder", "clean", "occlusion"] | None, typer.Option(help=_ONLY)] = None,
+    only: Annotated[Literal["finder", "clean", "occlusion", "calibration"] | None, typer.Option(help=_ONLY)] = None,
+    jobs: Annotated[int, typer.Option(min=1, help=_JOBS)] = 1,
 ) -> None:
     """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
     with require_extra("train", "canthus train"):
@@ -45,8 +51,8 @@ def train(
 
     data = sources.Data(heads, facescape, scans, vertices, splits)
     data.refuse_inside(output)
-    if (start and heads) or (only == "finder" and not heads):
-        raise UsageError("generated heads train a new bundle, and scans fine-tune a bundle's two experts")
+    if (start and heads and only != "calibration") or (only in ("finder", "calibration") and not heads):
+        raise UsageError("generated heads train or calibrate a bundle, and scans fine-tune a bundle's two experts")
     if (output / "bundle").exists():
         raise UsageError(f"{output / 'bundle'}: this run is finished; move that bundle away to make it again")
     # File names alone: the bundle is shared, and the trainer's folders are nobody's business.
@@ -55,7 +61,10 @@ def train(
     with join_team(device) as team:
         if heads:
             run = Run(read_settings(recipe or STANDARD_RECIPE, Recipe), data.head_models(), output, team)
-            _from_nothing(run, only, shlex.join(words))
+            if only != "calibration":
+                _from_nothing(run, only, jobs, shlex.join(words))
+            elif team.leads:
+                _calibrate(run, start or SHIPPED_BUNDLE, jobs, shlex.join([*words, "--only=calibration"]))
         else:
             settings = read_settings(recipe, FineTuningRecipe) if recipe else FineTuningRecipe()
             corpus = data.labelled_scans(settings.seed, needs_five=False, jobs=1)
@@ -74,15 +83,30 @@ def _trained(run: "Run | FineTuning", names: Iterable[str]) -> dict[str, Any]:
     return {name: task.network for name, task in tasks.items()}
 
 
-def _from_nothing(run: "Run", only: str | None, command: str) -> None:
+def _from_nothing(run: "Run", only: str | None, jobs: int, command: str) -> None:
     from canthus.training.bundle.assemble import assemble, validation_steps
     from canthus.training.bundle.run import NETWORKS
 
     networks = _trained(run, [only] if only else NETWORKS)
     if run.team.leads and not only:
-        with progress("Tuning", validation_steps(run)) as advance:
-            assemble(run, networks, run.folder / "bundle", command, advance)
-        say(f"Wrote {run.folder / 'bundle'}; use it with --model")
+        if not (uncalibrated := run.folder / f"uncalibrated-{run.digest[:16]}").exists():
+            with progress("Tuning", validation_steps(run)) as advance:
+                assemble(run, networks, uncalibrated, command, advance)
+        _calibrate(run, uncalibrated, jobs, command)
+
+
+def _calibrate(run: "Run", start: Path, jobs: int, command: str) -> None:
+    from canthus.training.bundle.recalibrate import recalibrate
+    from canthus.training.calibrate.run import Calibrating
+
+    calibrating = Calibrating(
+        run.recipe.calibration, run.recipe.seed, run.heads, start, run.folder / "calibration", jobs
+    )
+    with progress("Calibrating", calibrating.steps) as advance:
+        inherited = recalibrate(replace(calibrating, advance=advance), run.folder / "bundle", command)
+    if inherited:
+        say(f"Too few cases to calibrate these, which keep the numbers they had: {', '.join(inherited)}.", "yellow")
+    say(f"Wrote {run.folder / 'bundle'}; use it with --model")
 
 
 def _fine_tune(tuning: "FineTuning", only: str | None, command: str) -> None:

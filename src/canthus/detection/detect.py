@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from canthus.detection.bundle.calibration import Signs
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
@@ -18,6 +19,7 @@ from canthus.geometry.sampling import in_ball
 from canthus.landmarks import upright_from_five
 
 OBSERVED_WITHIN_MM = 3.0
+_RIVAL_SUPPORT_SHARE = 0.5  # a second reading of one head that has less is not worth its time
 _NEIGHBOURHOOD_MM = 200.0  # of a candidate; it holds the crops of the experts and of the fit, and saves time in a room
 _SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
 _RIM_WEIGHT = 0.15
@@ -56,12 +58,15 @@ class Detection:
     misfit_mm: float
     """How far that part lies from the model's shape."""
 
-    def is_face(self, limits: dict[str, float]) -> bool:
-        """The worse the model fits, the surer the finder must have been."""
-        least_area_mm2 = (
-            limits["least_area_mm2"] if self.support >= limits["least_support"] else limits["proving_area_mm2"]
-        )
-        return self.area_mm2 >= least_area_mm2 and self.support >= limits["support_per_misfit_mm"] * self.misfit_mm
+    @property
+    def signs(self) -> Signs:
+        """Of whether it is a face. The worse the model fits, the surer the finder must have been."""
+        return {
+            "support": float(np.log(self.support + 1)),
+            "area": float(np.log(self.area_mm2 / 10_000 + 0.01)),
+            "misfit": float(np.log(self.misfit_mm + 0.2)),
+            "fitted finely": float(self.effort.fits_finely),
+        }
 
     @property
     def merit(self) -> float:
@@ -133,18 +138,14 @@ def _detection(
 def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle, effort: Effort = FULL) -> list[Detection]:
     """The candidates that prove to be faces, one for each head, the best supported first."""
     faces: list[Detection] = []
-    limits = bundle.calibration.finder
+    acceptance = bundle.calibration.acceptance
     for candidate in candidates:
         rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
-        least_support = (
-            (limits["least_support"] if rivals else limits["further_face_support"])
-            if faces
-            else limits["negligible_support"]
-        )
-        if candidate.support < max([least_support, *(limits["rival_support_share"] * face.support for face in rivals)]):
+        least_support = acceptance.convincing_support if faces and not rivals else acceptance.negligible_support
+        if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
             continue
         found = examine(points_mm, candidate, bundle, effort)
-        if found and found.is_face(limits) and all(found.merit > face.merit for face in rivals):
+        if found and acceptance.is_face.log_odds(found.signs) > 0 and all(found.merit > face.merit for face in rivals):
             faces = [face for face in faces if face not in rivals] + [found]
     return sorted(faces, key=lambda face: -face.support)
 

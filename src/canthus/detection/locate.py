@@ -28,6 +28,7 @@ from canthus.units import Units, stated_mm_per_unit
 Method = Literal["fit", "paper"]
 
 _MOST_DISAGREEMENT_MM = 12.0  # between a point placed by hand and the fit that it started
+_LEAST_AREA_MM2 = 1500.0  # of skin about points placed by hand
 _SWAPPED_MERIT = 1.2  # over 1, since points on the midline give the same fit either way
 
 
@@ -86,7 +87,7 @@ def locate_from_landmarks(scan: Scan, marks: LandmarkSet, mm_per_unit: float | N
     found, swapped = (examine_where_told(points_mm, pose, size, bundle) for pose in poses)
     if swapped and swapped.merit > _SWAPPED_MERIT * (found.merit if found else 0):
         raise NoFaceError(f"{failure}; left and right seem to be swapped, and are the subject's")
-    if not found or found.area_mm2 < bundle.calibration.finder["least_area_mm2"]:
+    if not found or found.area_mm2 < _LEAST_AREA_MM2:
         raise NoFaceError(f"{failure}; too little skin lies around them")
     agrees = lengths(found.fit.landmarks_mm[numbers] - move(poses[0], placed_mm)) < _MOST_DISAGREEMENT_MM
     if agrees.sum() < max(3, len(agrees) / 2):

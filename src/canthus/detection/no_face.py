@@ -45,7 +45,7 @@ def _wrong_depth_step(scan: Scan, assumed_mm: float, prepared: Prepared, bundle:
         return None
     factors = {step_mm: step_mm / assumed_mm for step_mm in (*_USUAL_DEPTH_STEPS_MM, 1.0)}
     supports = (support_at(prepared, f, bundle) for f in factors.values() if least_mm < nearest_mm * f < most_mm)
-    if not any(support > bundle.calibration.finder["sure_support"] for support in supports):
+    if not any(support > bundle.calibration.acceptance.sure_support for support in supports):
         return None
     return f"one shows if a step of depth is not the {assumed_mm:g} mm that was assumed; give --depth-scale"
 
@@ -71,7 +71,7 @@ def is_erased(face: Face) -> bool:
     is_imaged = ~beyond(planes, move(face.scan_from_upright, features_mm), _PRESENT_WITHIN_MM)
     is_present = face.skin_cloud.nearest(features_mm)[0] < _PRESENT_WITHIN_MM
     # The model can be bent onto a cut or a brain. Where the finder had its doubts too, a poor fit is no feature.
-    is_doubted = face.placed is not None and face.detection.support < face.bundle.calibration.finder["sure_support"]
+    is_doubted = face.placed is not None and face.detection.support < face.bundle.calibration.acceptance.sure_support
     if face.placed and is_doubted:
         is_present &= ~face.placed.fits_poorly[is_feature]
     erased, present = np.count_nonzero(is_imaged & ~is_present), np.count_nonzero(is_imaged & is_present)

@@ -39,7 +39,7 @@ def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort,
         faces = detect(points_mm, find_candidates(points_mm, bundle, finding), bundle, effort)
         if faces or (bare_mm := without_shells(points_mm, most_shell_voxels)) is None:
             return faces
-        least_support = bundle.calibration.finder["second_look_support"]
+        least_support = bundle.calibration.acceptance.convincing_support
         strong = [found for found in find_candidates(bare_mm, bundle) if found.support > least_support]
         return detect(points_mm, strong, bundle, effort)
 
@@ -62,11 +62,11 @@ def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
 
 def best_scale(scan: Prepared, bundle: Bundle) -> float | None:
     """Of a ladder of scales, the millimetres per unit at which the finder best sees a face. None if it sees none."""
-    best_support, best = bundle.calibration.finder["unscaled_least_support"], None
+    best_support, best = bundle.calibration.acceptance.convincing_support, None
     for mm_per_unit in (_UNSCALED_RADII_MM / scan.radius).tolist():
         if (support := support_at(scan, mm_per_unit, bundle)) > best_support:
             best_support, best = support, mm_per_unit
-        elif best_support > bundle.calibration.finder["sure_support"]:
+        elif best_support > bundle.calibration.acceptance.sure_support:
             break
     return best
 

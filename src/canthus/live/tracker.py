@@ -32,6 +32,10 @@ class Update:
     ras_from_camera: Floats | None = None
     mid_head_bound95_mm: float | None = None
     target_bounds95_mm: dict[str, float] = field(default_factory=dict)
+    scale: float | None = None
+    """The factor on the frame that would fit best. The pose leaves it out."""
+    same_person: bool = False
+    notes: list[str] = field(default_factory=list)
 
     def packed(self) -> bytes:
         """The state comes last, so that whoever acts on it has the pose already."""
@@ -40,6 +44,9 @@ class Update:
             "reasons": self.reasons[:_MOST_REASONS],
             "mid_head_bound95_mm": self.mid_head_bound95_mm,
             "target_bounds95_mm": self.target_bounds95_mm,
+            "scale": self.scale,
+            "same_person": self.same_person,
+            "notes": self.notes,
         }
         messages = [StringMessage(msgspec.json.encode(fields).decode(), self.timestamp, STATE_DEVICE)]
         if self.ras_from_camera is not None:
@@ -76,12 +83,16 @@ class Tracker:
             return Update("unusable frame", frame.timestamp, [str(error)])
         except Exception as error:  # one bad frame must never stop the rest
             return Update("unusable frame", frame.timestamp, [f"the frame: {one_line(error)}"])
+        scale, vouched = round(result.evidence.scale, 4), result.same_person
         if not result.trusted:
-            return Update("not trusted", frame.timestamp, result.reasons)
+            return Update("not trusted", frame.timestamp, result.reasons, scale=scale, same_person=vouched)
         return Update(
             "trusted",
             frame.timestamp,
             ras_from_camera=ras_mm_from_own(self.reference.frame) @ result.matrix,
             mid_head_bound95_mm=round(result.mid_head_bound95_mm, 3),
             target_bounds95_mm={name: round(mm, 3) for name, mm in result.target_bounds95_mm.items()},
+            scale=scale,
+            same_person=vouched,
+            notes=result.notes,
         )

@@ -1,76 +1,88 @@
 """How wrong a rigid result may be at a target: the radius that holds its error 95 % of the time.
 
-The error at a target has four parts:
+The fit has a radius of its own. That covers the pose's error, with every difference integrated out, and how far the
+scans' difference of scale and their gradients move the target, which a rigid result leaves in place. But a robust fit
+is too sure of itself, and a change of the skin has a rigid part that no surface reveals. Both faults grow with signs
+that the fit does show, so
 
-1. The pose's own error. Its covariance has every difference integrated out, so it includes whatever could not be
-   told apart from a motion.
-2. What the scans' difference of scale and their gradients move the target by, which a rigid result leaves in place.
-3. The centre of that scale, which the surface cannot show.
-4. A rigid part of the skin's own changes, which nothing on the surface reveals. It grows with the part that shows.
+    bound^2 = own radius^2 * sum of a_k sign_k^2  +  sum of b_k sign_k^2
+
+where the calibration gives a and b.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtri
 
+from canthus.detection.bundle.calibration import BoundModel, Signs
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, motion_rows, move
-from canthus.registration.differences import Differences, space_fields
+from canthus.registration.differences import space_fields
+from canthus.registration.fitted import Fitted
 from canthus.registration.icp import TWIST, WEIGHTS, Alignment
-from canthus.registration.probes import Probes
+from canthus.registration.residuals import CONFLICT_MM
 
-_SCALE_CENTRE_SPREAD_MM = np.array([10.0, 12.0, 35.0])  # about the middle of the head, upright
+_USUAL_OFFSET_MM = 1.0  # beyond this, a camera's scan that lies outside the other may be of a covering alone
+
+
+def widening_signs(fitted: Fitted, image_count: int) -> Signs:
+    """Return the signs of an error beyond the fit's own estimate. Each is 0 at best, and about 1 when it is plain."""
+    of_nose = fitted.alignment.estimate.weights[fitted.differences.families.get("nose", slice(0))]
+    shape_mm, offset_mm = min(fitted.shape_rms_mm, CONFLICT_MM), fitted.mean_weight_mm("offset")
+    outside_mm = (abs(offset_mm), offset_mm if fitted.probes.is_imaged else -offset_mm, 0.0)[image_count]
+    return fitted.seen_mm | {
+        "always": 1.0,
+        "images": float(np.sqrt(image_count)),
+        "small head": max(1 - fitted.probes.face.size, 0) if fitted.probes.face else 0.0,
+        "moved nose": float(lengths(of_nose)),
+        "covering": float(np.sqrt(fitted.covered_share)),
+        "outer layer": max(outside_mm - _USUAL_OFFSET_MM, 0),
+        "landmark excess": fitted.landmark_excess,
+        "unexplained shape": shape_mm,
+        "much unexplained shape": shape_mm**2,
+    }
+
+
+def own_radius95_mm(fitted: Fitted, target_mm: Floats, following: Alignment | None = None) -> float:
+    """Return the fit's own radius at a target in its fixed side's local frame. A followed frame's fit adds to it."""
+    jacobian = target_jacobian(fitted, target_mm)
+    covariance_mm2 = jacobian @ fitted.alignment.covariance @ jacobian.T
+    if following:
+        covariance_mm2 += jacobian[:, TWIST] @ following.covariance[TWIST, TWIST] @ jacobian[:, TWIST].T
+    return radius95_mm(jacobian[:, WEIGHTS] @ fitted.alignment.estimate.weights, covariance_mm2)
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """Of a full registration. Targets are in the fixed side's local frame."""
+    fitted: Fitted
+    signs: Signs
+    model: BoundModel
 
-    probes: Probes
-    differences: Differences
-    alignment: Alignment
-    scale: float
-    factors: dict[str, float]
+    def parts_mm2(self, own_radius_mm: float) -> dict[str, float]:
+        """Return what each sign adds to the square of the bound."""
+        of_own, added = self.model.of_own_radius, self.model.added_mm2
+        return {
+            name: (of_own.get(name, 0) * own_radius_mm**2 + added.get(name, 0)) * sign**2
+            for name, sign in self.signs.items()
+        }
 
-    def error_at(self, target_mm: Floats) -> tuple[Floats, Floats]:
-        """The error's mean (3,) and covariance (3, 3)."""
-        pose, covariance = self.alignment.fixed_from_moving, self.alignment.covariance
-        jacobian = np.zeros((3, len(covariance)))
-        jacobian[:, TWIST] = twist_jacobian(target_mm)
-        for name, field in space_fields(self.probes, move(np.linalg.inv(pose), target_mm)[None]).items():
-            jacobian[:, WEIGHTS][:, self.differences.families[name]] = pose[:3, :3] @ field[0]
-        fixed_from_upright = (pose @ np.linalg.inv(self.probes.upright_from_moving))[:3, :3]
-        by_centre_mm = fixed_from_upright * (self.scale - 1) * _SCALE_CENTRE_SPREAD_MM
-        covariance_mm2 = (
-            self.factors["posterior_factor"] ** 2 * jacobian @ covariance @ jacobian.T + by_centre_mm @ by_centre_mm.T
-        )
-        return jacobian[:, WEIGHTS] @ self.alignment.estimate.weights, covariance_mm2 + self._unseen_mm2 * np.eye(3)
+    def bound95_mm(self, own_radius_mm: float) -> float:
+        return float(np.sqrt(sum(self.parts_mm2(own_radius_mm).values())))
 
-    @cached_property
-    def _unseen_mm2(self) -> float:
-        """The variance of the fourth part, along each axis."""
-        differences, alignment, variance_mm2 = self.differences, self.alignment, self.factors["unseen_shift_mm"] ** 2
-        overlap_shares = alignment.overlap / max(alignment.overlap.sum(), 1)
-        for name in ("swelling", "bowl", "warp"):
-            if name in differences.families:
-                weights = differences.only(alignment.estimate.weights, name)
-                seen_mm = lengths(differences.displacements_mm(weights, self.probes.normals))
-                variance_mm2 += self.factors[name] ** 2 * float(overlap_shares @ seen_mm**2)
-        return variance_mm2
+
+def target_jacobian(fitted: Fitted, target_mm: Floats) -> Floats:
+    """Return (3, unknowns): how a target in the fixed side's local frame moves with each."""
+    pose, jacobian = fitted.alignment.fixed_from_moving, np.zeros((3, TWIST.stop + fitted.differences.count))
+    jacobian[:, TWIST] = twist_jacobian(target_mm)
+    for name, field in space_fields(fitted.probes, move(np.linalg.inv(pose), target_mm)[None]).items():
+        jacobian[:, WEIGHTS][:, fitted.differences.families[name]] = pose[:3, :3] @ field[0]
+    return jacobian
 
 
 def twist_jacobian(target_mm: Floats) -> Floats:
     """(3, 6): how a twist moves the target."""
     return motion_rows(np.tile(target_mm, (3, 1)), np.eye(3))[:, TWIST]
-
-
-def followed_covariance_mm2(alignment: Alignment, target_mm: Floats, factors: dict[str, float]) -> Floats:
-    """(3, 3): what a followed frame's own fit adds at the target."""
-    jacobian = twist_jacobian(target_mm)
-    covariance: Floats = factors["posterior_factor"] ** 2 * jacobian @ alignment.covariance[TWIST, TWIST] @ jacobian.T
-    return covariance
 
 
 def radius95_mm(mean_mm: Floats, covariance_mm2: Floats) -> float:

@@ -49,7 +49,6 @@ def clicked_side(
         spreads_mm={
             name: _CLICK_SPREAD_MM if mark.observed else _INFERRED_SPREAD_MM for name, mark in marks.landmarks.items()
         },
-        calibration=bundle.calibration,
         witness=witness,
         prepared=prepared,
         scale_is_estimate=scale_is_estimate,

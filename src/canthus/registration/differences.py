@@ -6,39 +6,34 @@ prior: a family that a pair does not show costs little accuracy, and one that it
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Prior
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.face import Face
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.cloud import Cloud
-from canthus.geometry.mesh import vertex_curvatures
-from canthus.geometry.rigid import dots, invert, lengths, move
+from canthus.geometry.mesh import vertex_curvatures, vertex_normals
+from canthus.geometry.rigid import dots, invert, move
 from canthus.geometry.sampling import farthest_points
 from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.probes import OFF_FACE, Probes
-from canthus.registration.side import Side
+from canthus.registration.tissues import gaussians, tissues_of
 
 HEAD_RADIUS_MM = 100.0
 """A weight of 1 on a field that grows with distance moves a point this far from its centre by 1 mm."""
 
 
-_SURE_STRENGTH = 8.0  # of a family that the kind of input makes likely, whatever the pair seems to show
-_UNLIKELY_SHARE = 0.3  # of its spread, for a family that the kind of input makes unlikely
-_OF_SCANNERS = ("scale", "stretch", "gradients", "bowl", "warp", "offset", "blur", "firm skin")
-_OF_SMALL_BUMPS = ("firm skin", "cheeks", "temples", "eyelids")
-_ONE_SCANNER_SHARE = 0.25
-_GUESSED_SCALE, _RULED_OUT = Prior(20.0, 100.0), Prior(0.01, 100.0)
+class Prior(NamedTuple):
+    spread_mm: float
+    strength: float
+    """The degrees of freedom of the Student's t: how many weights' worth of evidence `spread_mm` counts for."""
 
+
+_OF_SMALL_BUMPS = ("firm skin", "cheeks", "temples", "eyelids")
 _WARP_WIDTH_MM = 50.0
 _WARP_CENTRES_MM = np.array([[x, y, -10 - abs(x)] for x in (-55, 0, 55) for y in (-40, 20, 80)], float)
-_BUMP_WIDTH_MM, _BUMPS = 13.0, 130
-_SWELLING_WIDTH_MM, _SWELLING_BUMPS, _SWELLING_UNEVENNESS = 26.0, 30, 0.7
 _SCALP_BUMP_WIDTH_MM, _SCALP_BUMPS = 28.0, 36
-_LEAST_BUMP_SHARE = 0.15  # of a tissue's softness at a bump's centre, for the bump to be one of that tissue's
 _BLUR_VARIANCE_MM2 = 10.0  # a blur moves a surface inward by its variance times the mean curvature
 _MOST_BLUR_MM = 2.5
 _PLACE_NEIGHBOURS = 12
@@ -73,7 +68,7 @@ class Differences:
     def only(self, weights: Floats, *families: str) -> Floats:
         """The weights, with those of every other family set to 0."""
         kept = np.zeros_like(weights)
-        for name in families:
+        for name in self.families.keys() & families:
             kept[self.families[name]] = weights[self.families[name]]
         return kept
 
@@ -109,7 +104,7 @@ def _scanner_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
     """Errors of a surface scanner, which move the skin and no target under it."""
     upright_mm = move(probes.upright_from_moving, points_mm)
     moving_from_upright = invert(probes.upright_from_moving)[:3, :3].astype(np.float32)
-    bumps = _gaussians(upright_mm, _WARP_CENTRES_MM, _WARP_WIDTH_MM)
+    bumps = gaussians(upright_mm, _WARP_CENTRES_MM, _WARP_WIDTH_MM)
     fields = {"warp": np.einsum("da,nk->ndak", moving_from_upright, bumps).reshape(len(bumps), 3, -1)}
     if probes.face:
         x, y, _ = upright_mm.T / HEAD_RADIUS_MM
@@ -118,106 +113,48 @@ def _scanner_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
     return fields
 
 
-def _gaussians(points_mm: Floats, centres_mm: Floats, width_mm: float) -> Floats:
-    """(N, K) bumps, scaled so that with weights of unit variance the sum has about unit variance."""
-    squares = dots(points_mm, points_mm)[:, None] - 2 * points_mm @ centres_mm.T + dots(centres_mm, centres_mm)
-    bumps = np.exp(-0.5 * np.minimum(squares / width_mm**2, 30), dtype=np.float32)
-    return np.asarray(bumps / np.sqrt(np.square(bumps).sum(axis=1).mean()), np.float32)
-
-
-def _softness(on_mean_head_mm: Floats) -> dict[str, Floats]:
-    """From 0 to 1, where each kind of soft tissue lies. The forehead and the nose are left as firm skin."""
-    x, y, z = on_mean_head_mm.T
-    aside = np.abs(x)
-
-    def rising(values: Floats, start: float, end: float) -> Floats:
-        return np.clip((values - start) / (end - start), 0, 1)
-
-    off_nose = np.maximum(rising(aside, 12, 32), rising(y, -12, -28))
-    return {
-        "cheeks": off_nose * rising(y, 32, 8),
-        "temples": rising(aside, 42, 62) * rising(z, -5, -25) * rising(y, -15, 10),
-        "eyelids": rising(lengths(np.column_stack([(aside - 32) / 1.3, y - 32, (z + 2) / 2])), 22, 10),
-    }
-
-
-def _swelling_lifts(mean_mm: Floats) -> Floats:
-    """The cheeks and the lids, each whole and both together, and broad parts of them.
-
-    Small independent bumps seldom add up to so wide a change, so without these it would be taken for a nod.
-    """
-    softness = _softness(mean_mm)
-    cheeks, eyelids = softness["cheeks"], softness["eyelids"]
-    loose, centres = np.maximum(cheeks, eyelids), farthest_points(mean_mm, _SWELLING_BUMPS)
-    bumps = _gaussians(mean_mm, mean_mm[centres[loose[centres] > _LEAST_BUMP_SHARE]], _SWELLING_WIDTH_MM)
-    parts = _SWELLING_UNEVENNESS * loose[:, None] * bumps
-    return np.column_stack([cheeks, eyelids, cheeks + eyelids, parts]).astype(np.float32)
-
-
-class _SkinModel:
-    """The lifts at each vertex of a face model, worked out once. A last row of zeros serves `OFF_FACE`."""
-
-    def __init__(self, model: FaceModel) -> None:
-        self._model = model
-
-    @cached_property
-    def lifts(self) -> dict[str, Floats]:
-        mean = self._model.mean.astype(float)
-        centres = farthest_points(mean, _BUMPS)
-        bumps = _gaussians(mean, mean[centres], _BUMP_WIDTH_MM)
-        lifts = {"swelling": _swelling_lifts(mean), "firm skin": bumps[:, mean[centres, 1] > -20]}
-        for tissue, softness in _softness(mean).items():
-            lifts[tissue] = (softness[:, None] * bumps[:, softness[centres] > _LEAST_BUMP_SHARE]).astype(np.float32)
-        return {name: np.pad(lift, ((0, 1), (0, 0))) for name, lift in lifts.items()}
-
-
-_skin_model = lru_cache(maxsize=2)(_SkinModel)
+def scalp_bumps(probes: Probes) -> Floats:
+    """Return (N, K) smooth bumps that cover the probes off the face. There are none if those are too few."""
+    on_scalp = probes.vertices == OFF_FACE
+    if np.count_nonzero(on_scalp) <= _SCALP_BUMPS:
+        return np.zeros((len(on_scalp), 0), np.float32)
+    scalp_mm, bumps = probes.on_mean_head_mm[on_scalp], np.zeros((len(on_scalp), _SCALP_BUMPS), np.float32)
+    bumps[on_scalp] = gaussians(scalp_mm, scalp_mm[farthest_points(scalp_mm, _SCALP_BUMPS)], _SCALP_BUMP_WIDTH_MM)
+    return bumps
 
 
 def _skin_lifts(probes: Probes, face: Face) -> dict[str, Floats]:
     on_face = (probes.vertices != OFF_FACE)[:, None]
     curvatures = vertex_curvatures(face.vertices_mm, face.model.triangles)[probes.vertices, None]
+    fitted_normals = vertex_normals(face.vertices_mm, face.model.triangles)[probes.vertices]  # which have no noise
+    x, y, z = np.where(on_face, fitted_normals, probes.normals @ probes.upright_from_moving[:3, :3].T).T
     lifts = {
         "offset": np.ones((len(on_face), 1)),
+        "level": gaussians(probes.on_mean_head_mm, _WARP_CENTRES_MM, _WARP_WIDTH_MM),
+        "slant": np.column_stack([x * x - 1 / 3, y * y - 1 / 3, z * z - 1 / 3, x * z, y * z]),
         "blur": on_face * np.clip(-_BLUR_VARIANCE_MM2 * curvatures, -_MOST_BLUR_MM, _MOST_BLUR_MM),
     }
-    if np.count_nonzero(~on_face) > _SCALP_BUMPS:
-        scalp_mm = probes.on_mean_head_mm[~on_face[:, 0]]
-        lifts["scalp"] = np.zeros((len(on_face), _SCALP_BUMPS))
-        centres_mm = scalp_mm[farthest_points(scalp_mm, _SCALP_BUMPS)]
-        lifts["scalp"][~on_face[:, 0]] = _gaussians(scalp_mm, centres_mm, _SCALP_BUMP_WIDTH_MM)
-        lifts["cap"] = 1.0 * ~on_face
-    return lifts | {name: lift.take(probes.vertices, axis=0) for name, lift in _skin_model(face.model).lifts.items()}
+    if (bumps := scalp_bumps(probes)).size:
+        lifts |= {"scalp": bumps, "cap": 1.0 * ~on_face}
+    return lifts | {name: lift.take(probes.vertices, axis=0) for name, lift in tissues_of(face.model).lifts.items()}
+
+
+def _tissue_fields(probes: Probes, face: Face) -> dict[str, Floats]:
+    turn = _moving_from_model(probes, face)
+    return {name: turn @ moves.take(probes.vertices, axis=0) for name, moves in tissues_of(face.model).moves.items()}
 
 
 def _expression_fields(probes: Probes) -> Floats:
     if (face := probes.face) is None:
         return np.zeros((len(probes.points_mm), 3, 0), np.float32)
-    moving_from_model = (invert(probes.upright_from_moving) @ face.upright_from_model)[:3, :3].astype(np.float32)
-    fields: Floats = moving_from_model @ face.model.expression_by_vertex[probes.vertices]
+    fields: Floats = _moving_from_model(probes, face) @ face.model.expression_by_vertex[probes.vertices]
     fields[probes.vertices == OFF_FACE] = 0
     return fields
 
 
-def _priors(moving: Side, fixed: Side, *, is_one_scanner: bool) -> dict[str, Prior]:
-    """To suit the kinds of input. A bare mesh or cloud may be either an image's skin or a camera's view."""
-    kinds, priors = [moving.scan.kind, fixed.scan.kind], dict(fixed.calibration.priors)
-    likely = ["offset", "scale", "stretch"] if "image" in kinds else []
-    unlikely = (
-        {"image": ["bowl", "cap"], "depth": ["offset", "gradients"]}.get(kinds[0] or "", [])
-        if kinds[0] == kinds[1]
-        else []
-    )
-    priors |= {name: priors[name]._replace(strength=_SURE_STRENGTH) for name in likely}
-    priors |= {name: priors[name]._replace(spread_mm=_UNLIKELY_SHARE * priors[name].spread_mm) for name in unlikely}
-    if is_one_scanner:
-        priors |= {
-            name: Prior(_ONE_SCANNER_SHARE * fixed.calibration.priors[name].spread_mm, 1.0) for name in _OF_SCANNERS
-        }
-    if moving.scale_is_estimate or fixed.scale_is_estimate:
-        # A face alone cannot tell a large scale from the other bends of space, so those are ruled out.
-        priors |= {"scale": _GUESSED_SCALE} | dict.fromkeys(("stretch", "gradients", "bowl"), _RULED_OUT)
-    return priors
+def _moving_from_model(probes: Probes, face: Face) -> Floats:
+    turn: Floats = (invert(probes.upright_from_moving) @ face.upright_from_model)[:3, :3].astype(np.float32)
+    return turn
 
 
 def _places_without_own_noise(points_mm: Floats) -> Floats:
@@ -229,12 +166,14 @@ def _places_without_own_noise(points_mm: Floats) -> Floats:
     return places_mm
 
 
-def possible_differences(probes: Probes, moving: Side, fixed: Side, *, is_one_scanner: bool = False) -> Differences:
+def possible_differences(probes: Probes, priors: dict[str, Prior], *, is_scale_guessed: bool) -> Differences:
+    """Return every family that these probes can show. A guessed scale is too large to be taken at smoothed places."""
     expression = _expression_fields(probes)
-    is_scale_guessed = moving.scale_is_estimate or fixed.scale_is_estimate  # it is then too large to take loosely
     places_mm = probes.points_mm if is_scale_guessed else _places_without_own_noise(probes.points_mm)
     fields = space_fields(probes, places_mm) | _scanner_fields(probes, places_mm)
-    lifts = _skin_lifts(probes, probes.face) if probes.face else {}
+    lifts = {}
+    if probes.face:
+        fields, lifts = fields | _tissue_fields(probes, probes.face), _skin_lifts(probes, probes.face)
     families, start = {}, expression.shape[2]
     for name, columns in (fields | lifts).items():
         families[name] = slice(start, start := start + columns.shape[-1])
@@ -243,5 +182,5 @@ def possible_differences(probes: Probes, moving: Side, fixed: Side, *, is_one_sc
         lifts=np.concatenate([np.zeros((len(expression), 0)), *lifts.values()], axis=1, dtype=np.float32),
         expressions=expression.shape[2],
         families=families,
-        priors=_priors(moving, fixed, is_one_scanner=is_one_scanner),
+        priors=priors,
     )

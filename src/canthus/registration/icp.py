@@ -45,10 +45,12 @@ class Step(NamedTuple):
 ROUGH_STEPS = (Step(3.0, 4), Step(1.8, 4), Step(1.1, 4))
 """While the noise floor is this high, small bumps hardly count, so a registration leaves them out."""
 FINE_STEPS = (Step(0.7, 4), Step(0.4, 3), Step(0, 2), Step(0, 1))
+# Seldom seen but then large: from their narrow priors, these would be outliers before their spreads had grown.
+_OPENING_SPREADS_MM = {"nose": 3.0, "window": 2.0, "scale": 2.0}
 _NOISE_VARIANCE_FACTOR = 2.0  # neighbouring probes share some of their noise
 _SHAPE_PATCH_MM2 = 100.0  # the shape that no difference explains is shared across about this much skin
 _LEAST_SHAPE_MM = 0.06
-_KERNEL_WIDTH_IN_NOISES = 3.0
+_KERNEL_WIDTH_IN_NOISES, _COVERED_WIDTH_IN_NOISES = 2.4, 1.4
 _NOISE_ALLOWANCE, _NOISE_MARGIN_MM = 1.5, 0.1  # the residual may exceed the scanners' own roughness by these
 _ANCHOR_SLACK = 3.0  # on the landmarks' spreads, since they come from the same surface as the probes
 _STILL_SPREAD = 0.01  # of an expression weight that shows no sign of having changed
@@ -109,9 +111,10 @@ def first_estimate(differences: Differences, fixed_from_moving: Floats, expressi
     weights = np.zeros(differences.count)
     if expression_change is not None:
         weights[: differences.expressions] = expression_change
-    return Estimate(
-        fixed_from_moving, weights, {name: differences.priors[name].spread_mm for name in differences.families}
-    )
+    spreads_mm = {
+        name: max(_OPENING_SPREADS_MM.get(name, 0), differences.priors[name].spread_mm) for name in differences.families
+    }
+    return Estimate(fixed_from_moving, weights, spreads_mm)
 
 
 def widened_estimate(estimate: Estimate, differences: Differences) -> Estimate:
@@ -141,7 +144,7 @@ def align(
         trust = match.overlap * probes.rigidity
         noise_mm = min(robust_spread(match.heights_mm, trust), most_noise_mm)
         assumed_noise_mm = max(float(np.hypot(noise_mm, LEAST_NOISE_MM)), step.least_noise_mm)
-        trust = trust * geman_mcclure(match.heights_mm, _KERNEL_WIDTH_IN_NOISES * assumed_noise_mm)
+        trust = trust * geman_mcclure(match.heights_mm, assumed_noise_mm * _kernel_widths(probes, fixed, match))
         shape_mm = 0.0 if step.least_noise_mm else shared_rms_mm(match.points, match.normals, match.heights_mm, trust)
         variance_mm2 = probe_variance_mm2(probes, max(noise_mm, step.least_noise_mm), min(shape_mm, CONFLICT_MM))
         root_weights = np.sqrt(trust * step.stride / variance_mm2).astype(np.float32)
@@ -156,7 +159,7 @@ def align(
         weights = estimate.weights + change[WEIGHTS]
         log_prior = _log_prior(differences, estimate.spreads_mm, weights, prior_information)
         variances = np.einsum("ij,ij->j", inverse_root, inverse_root)
-        spreads_mm = _family_spreads_mm(differences, estimate.spreads_mm, weights, variances[WEIGHTS])
+        spreads_mm = family_spreads_mm(differences, estimate.spreads_mm, weights, variances[WEIGHTS])
         estimate = Estimate(from_twist(change[TWIST]) @ estimate.fixed_from_moving, weights, spreads_mm)
 
     return Alignment(
@@ -172,6 +175,17 @@ def align(
         inverse_root=inverse_root,
         log_prior=log_prior + float(np.log(np.diag(inverse_root)).sum()),
     )
+
+
+def _kernel_widths(probes: Probes, fixed: Side, match: Match) -> Floats | float:
+    """Return the robust kernel's width in noises. It is narrower where a camera's scan lies outside the other.
+
+    Drapes, tape and hair lie over the skin that a camera sees, and pads press in the skin of an image.
+    """
+    if probes.face is None or (probes.is_imaged and fixed.scan.kind == "image"):
+        return _KERNEL_WIDTH_IN_NOISES
+    may_be_covered = match.heights_mm > 0 if probes.is_imaged else match.heights_mm < 0
+    return np.where(may_be_covered, _COVERED_WIDTH_IN_NOISES, _KERNEL_WIDTH_IN_NOISES)
 
 
 def probe_variance_mm2(probes: Probes, noise_mm: float, shape_mm: float) -> float:
@@ -222,7 +236,7 @@ def _prior_terms(differences: Differences, anchors: Anchors, estimate: Estimate,
     return information, pull
 
 
-def _family_spreads_mm(
+def family_spreads_mm(
     differences: Differences, spreads_mm: dict[str, float], weights: Floats, variances: Floats
 ) -> dict[str, float]:
     """MacKay's update: the root-mean-square of the weights that the data determine, pooled with the prior's spread."""

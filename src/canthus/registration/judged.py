@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -11,11 +12,17 @@ from canthus.registration.request import Request
 
 class Judged(ABC):
     request: Request
+    default_tolerance_mm: ClassVar[float]
 
     @property
     @abstractmethod
     def objections(self) -> list[str]:
-        """The reasons against it that hold whatever the user's tolerance."""
+        """The reasons to doubt that this is one head, the right way round. With none, the bound holds."""
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What the user should know before relying on this result, in plain words."""
 
     @property
     @abstractmethod
@@ -23,16 +30,30 @@ class Judged(ABC):
 
     @abstractmethod
     def error_bound95_mm(self, target: ArrayLike) -> float:
-        """How far out a point may be, 95 % of the time, if the result is trusted."""
+        """How far out a point may be, 95 % of the time, if there are no `objections`."""
+
+    @abstractmethod
+    def to_narrow_the_bound(self) -> str:
+        """Return the step that would most likely do so, in plain words."""
 
     @cached_property
     def reasons(self) -> list[str]:
-        """Why it is not trusted, in plain words. Empty when it is."""
+        """Why it is not trusted, in plain words, and what to do next. Empty when it is."""
         return self.objections or self._beyond_tolerance()
 
     @property
     def trusted(self) -> bool:
         return not self.reasons
+
+    @property
+    def same_person(self) -> bool:
+        """True if the user vouched for the person, so that identity did not count in the verdict."""
+        return self.request.same_person
+
+    @property
+    def tolerance_mm(self) -> float:
+        """The user's, or the default."""
+        return self.request.tolerance_mm or self.default_tolerance_mm
 
     @property
     def targets(self) -> dict[str, Floats]:
@@ -44,11 +65,13 @@ class Judged(ABC):
         return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
 
     def _beyond_tolerance(self) -> list[str]:
-        if (tolerance_mm := self.request.tolerance_mm) is None:
-            return []
-        bounds_mm = self.target_bounds95_mm or {"the middle of the head": self.mid_head_bound95_mm}
-        return [
-            f"The error at {name} may be {bound_mm:.2f} mm, over the tolerance of {tolerance_mm:g} mm."
-            for name, bound_mm in bounds_mm.items()
-            if not bound_mm <= tolerance_mm
+        """The user's own tolerance is for their targets, if any. The default is for the middle of the head."""
+        at_targets_mm = self.target_bounds95_mm if self.request.tolerance_mm else {}
+        reasons = [
+            f"The error at {name} may be {bound_mm:.2f} mm, over the tolerance of {self.tolerance_mm:g} mm."
+            for name, bound_mm in (at_targets_mm or {"the middle of the head": self.mid_head_bound95_mm}).items()
+            if not bound_mm <= self.tolerance_mm
         ]
+        if reasons:
+            reasons[0] += f" {self.to_narrow_the_bound()} If that error is acceptable, give a wider --tolerance."
+        return reasons

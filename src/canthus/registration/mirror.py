@@ -1,5 +1,6 @@
 """Fit the moving scan's mirror image. A face is so nearly symmetric that a mirrored scan also fits it well."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from canthus.geometry.rigid import lengths, move, procrustes, reflection
 from canthus.landmarks import mirror_name
 from canthus.registration.anchors import Anchors, damping_anchors, paired_anchors
 from canthus.registration.differences import Differences
-from canthus.registration.evidence import shape_rms_mm
+from canthus.registration.fitted import Fitted
 from canthus.registration.icp import ROUGH_STEPS, Alignment, Estimate, Step, align
 from canthus.registration.probes import Probes
 from canthus.registration.side import Side
@@ -32,7 +33,7 @@ _LEFT = np.array([1.0, 0.0, 0.0])
 class MirrorFit(NamedTuple):
     log_odds: float
     """For the mirror image against the scan as it is."""
-    shape_rms_mm: float
+    fitted: Fitted
 
 
 def rough_mirror_image(
@@ -51,21 +52,20 @@ def is_plainly_worse(probes: Probes, rough_mirrored: Alignment | None, rough: Al
     return rough_mirrored is not None and _log_odds(seen, rough_mirrored, rough) < _PLAINLY_WORSE_LOG_ODDS
 
 
-def fit_mirror_image(
-    probes: Probes, differences: Differences, moving: Side, fixed: Side, proper: Alignment
-) -> MirrorFit | None:
+def fit_mirror_image(face: Fitted, moving: Side, fixed: Side) -> MirrorFit | None:
     """The best that a mirror image of the moving side achieves. None if none overlaps enough to compare."""
+    probes, differences, proper = face.probes, face.differences, face.alignment
     if moving.face and fixed.face:
         starts, steps = [_start_from_swapped_landmarks(moving, fixed)], _STEPS
     else:
         poses = _starts_from_planes(probes, fixed, proper.fixed_from_moving)
         starts, steps = [(pose, damping_anchors(fixed, pose)) for pose in poses], _STEPS_FROM_A_PLANE
-    fits = (
-        align(probes, differences, fixed, anchors, proper.estimate._replace(fixed_from_moving=pose), steps)
-        for pose, anchors in starts
-    )
-    rivals = (fit for fit in fits if fit.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum())
-    return max((MirrorFit(_log_odds(probes, fit, proper), shape_rms_mm(probes, fit)) for fit in rivals), default=None)
+    rivals = []
+    for pose, anchors in starts:
+        fit = align(probes, differences, fixed, anchors, proper.estimate._replace(fixed_from_moving=pose), steps)
+        if fit.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum():
+            rivals.append(MirrorFit(_log_odds(probes, fit, proper), replace(face, anchors=anchors, alignment=fit)))
+    return max(rivals, key=lambda rival: rival.log_odds, default=None)
 
 
 def _log_odds(probes: Probes, mirrored: Alignment, proper: Alignment) -> float:

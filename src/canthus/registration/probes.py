@@ -12,6 +12,7 @@ from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import dots, invert, move
 from canthus.landmarks import outward_normals
 from canthus.registration.side import PROBE_SPACING_MM, Side
+from canthus.registration.tissues import tissues_of
 
 OFF_FACE = -1
 _GRID_CROWDING = 1.4  # a tilted surface passes through more voxels than its area would fill
@@ -35,12 +36,16 @@ class Probes:
     on_mean_head_mm: Floats
     """The same place on the mean adult head, upright. With no face, the point itself."""
     noise_mm: float
+    is_imaged: bool
+    """True for the skin of a CT or MRI, which nothing covers."""
     area_mm2: float
     """The surface that each stands for."""
     face: Face | None
     """The fitted face, of either side, that the anatomy comes from."""
     upright_from_moving: Floats
     """(4, 4), into that face's frame."""
+    has_scalp: bool = False
+    """True if those off the face are on a scalp that is taken to be bare."""
 
     @property
     def _arrays(self) -> list[str]:
@@ -48,6 +53,10 @@ class Probes:
 
     def at(self, rows: Indices | Mask | slice) -> "Probes":
         return replace(self, **{name: getattr(self, name)[rows] for name in self._arrays})
+
+    def kept_to(self, is_used: Mask) -> "Probes":
+        """Return the same probes, of which the others count for nothing."""
+        return replace(self, skin=np.where(is_used, self.skin, 0))
 
     def joined(self, other: "Probes") -> "Probes":
         arrays: dict[str, Any] = {
@@ -66,6 +75,7 @@ def make_probes(moving: Side, fixed: Side, fixed_from_moving: Floats) -> Probes:
         vertices=np.full(len(points_mm), OFF_FACE),
         on_mean_head_mm=points_mm,
         noise_mm=moving.noise_mm,
+        is_imaged=moving.scan.kind == "image",
         area_mm2=max(PROBE_SPACING_MM**2 / _GRID_CROWDING, moving.cloud.spacing**2),
         face=None,
         upright_from_moving=np.eye(4),
@@ -97,7 +107,7 @@ def with_anatomy(probes: Probes, face: Face, upright_from_moving: Floats) -> Pro
     return replace(
         probes,
         normals=normals @ turn,
-        rigidity=np.where(on_face, face.model.rigidity[vertices], 0.0),
+        rigidity=np.where(on_face, tissues_of(face.model).rigidity[vertices], 0.0),
         vertices=np.where(on_face, vertices, OFF_FACE),
         on_mean_head_mm=np.where(on_face[:, None], face.model.mean[vertices], as_mean_mm),
         face=face,

@@ -31,6 +31,15 @@ NAMED: dict[str, Callable[[Floats, Floats, Floats], Mask]] = {
 FORMS = f"{', '.join([*_HALVES, *NAMED])}, such as left-cheek for one side, LANDMARK:RADIUS_MM or X,Y,Z:RADIUS_MM"
 
 
+def in_named_region(region: str, on_mean_head_mm: Floats) -> Mask:
+    """Return which points lie in a region such as "forehead" or "left-cheek". Any other name is a `ValueError`."""
+    side, _, name = region.replace("_", "-").rpartition("-")
+    if side not in ("", "left", "right") or (holds := NAMED.get(name) or NAMED.get(f"{name}s")) is None:
+        raise ValueError(f"a region is {FORMS}")
+    x, y, z = on_mean_head_mm.T
+    return holds(np.abs(x), y, z) & (x * _HALVES[side][0] > 0 if side else True)
+
+
 @dataclass(frozen=True)
 class Places:
     """Points to be sorted into regions, with what regions are defined by. All are in the fixed side's local frame."""
@@ -61,13 +70,10 @@ class Places:
                 raise ValueError(f"that needs these landmarks on one side: {', '.join(FIVE)}")
             upright = upright_from_five(np.array([self.landmarks_mm[name] for name in FIVE]))
             return move(upright, self.points_mm) @ _HALVES[region] > 0
-        side, _, name = region.replace("_", "-").rpartition("-")
-        if side not in ("", "left", "right") or (holds := NAMED.get(name) or NAMED.get(f"{name}s")) is None:
-            raise ValueError(f"a region is {FORMS}")
+        is_inside = in_named_region(region, self.points_mm if self.on_mean_head_mm is None else self.on_mean_head_mm)
         if self.on_mean_head_mm is None:
             raise ValueError("that needs a face on one side")
-        x, y, z = self.on_mean_head_mm.T
-        return holds(np.abs(x), y, z) & (x * _HALVES[side][0] > 0 if side else True)
+        return is_inside
 
     def _in_ball(self, region: str) -> Mask:
         place, _, radius = region.rpartition(":")

@@ -1,103 +1,70 @@
-"""Register two sides: Procrustes on their landmarks, ICP, then the evidence and the verdict."""
+"""Register two sides: fit them, keep the scalp if it is bare, and gather the evidence for the verdict."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from canthus.geometry.arrays import Floats, Mask
-from canthus.geometry.cloud import Cloud
+from canthus.detection.bundle.calibration import Calibration
+from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, rigid, scaling
-from canthus.landmarks import MID_HEAD_MM
-from canthus.registration.anchors import Anchors, shared_anchors
-from canthus.registration.bound import Uncertainty
-from canthus.registration.differences import possible_differences
-from canthus.registration.evidence import measure, with_differences, with_landmarks
-from canthus.registration.icp import FINE_STEPS, ROUGH_STEPS, Step, align, first_estimate, widened_estimate
-from canthus.registration.identity import same_person_log_odds
-from canthus.registration.mirror import fit_mirror_image, is_plainly_worse, rough_mirror_image
-from canthus.registration.probes import Probes, make_probes
-from canthus.registration.regions import Places
+from canthus.registration.bound import Uncertainty, widening_signs
+from canthus.registration.evidence import Evidence, surface_evidence, with_estimates
+from canthus.registration.fitted import Fitted
+from canthus.registration.fitting import Fits, fit_pair
+from canthus.registration.identity import identity_signs
+from canthus.registration.pair import Pair, ordered_pair
 from canthus.registration.request import Request
 from canthus.registration.result import Registration
-from canthus.registration.scalp import is_bare_scalp, scalp_area_mm2, with_scalps
 from canthus.registration.side import Side
-from canthus.system.cores import side_by_side
-
-_LEFT_OUT_SLACK = 10.0  # on the spread of a landmark in a region that is not used
-_SCALP_STEPS = (Step(1.8, 3), Step(1.1, 3), *FINE_STEPS)
 
 
-def register_sides(moving: Side, fixed: Side, request: Request) -> Registration:
-    anchors = shared_anchors(moving, fixed)
-    start = anchors.best_pose()
-    probes = make_probes(moving, fixed, start)
-    if request.include or request.exclude:
-        is_used = _are_used(probes, moving, fixed, start, request)
-        anchors, probes = _loosen_unused(anchors, probes, is_used), _keep_to(probes, is_used)
+def register_sides(moving: Side, fixed: Side, request: Request, calibration: Calibration) -> Registration:
+    return register_pair(ordered_pair(moving, fixed, request, calibration))
 
-    differences = possible_differences(probes, moving, fixed, is_one_scanner=request.is_one_scanner)
-    expression_change = fixed.face.expression - moving.face.expression if moving.face and fixed.face else None
-    broad = differences.without_bumps()
-    first = first_estimate(broad, start, expression_change)
-    rough, rough_mirrored = side_by_side(
-        partial(align, probes, broad, fixed, anchors, first, ROUGH_STEPS),
-        partial(rough_mirror_image, probes, broad, moving, fixed.for_another_thread(), first),
-    )
-    alignment = align(probes, differences, fixed, anchors, widened_estimate(rough.estimate, differences), FINE_STEPS)
 
-    # Who it is, and whether mirrored, are judged on the face, where the evidence is.
-    evidence = measure(probes, alignment)
-    if probes.face:
-        log_odds = same_person_log_odds(probes, differences, alignment, probes.face)
-        evidence = replace(evidence, same_person_log_odds=log_odds)
-    may_be_mirrored = not is_plainly_worse(probes, rough_mirrored, rough)
-    if may_be_mirrored and (mirror := fit_mirror_image(probes, differences, moving, fixed, alignment)):
-        evidence = replace(evidence, mirror_log_odds=mirror.log_odds, mirror_shape_rms_mm=mirror.shape_rms_mm)
-
-    if scalps := with_scalps(probes, moving, fixed):
-        all_probes = _keep_to(scalps.probes, _are_used(scalps.probes, moving, fixed, start, request))
-        all_differences = possible_differences(all_probes, moving, fixed, is_one_scanner=request.is_one_scanner)
-        expression = alignment.estimate.weights[: differences.expressions]
-        estimate = first_estimate(all_differences, alignment.fixed_from_moving, expression)
-        wider = align(all_probes, all_differences, scalps.fixed, anchors, estimate, _SCALP_STEPS)
-        if is_bare_scalp(all_probes, all_differences, wider, alignment):
-            probes, differences, alignment = all_probes, all_differences, wider
-            scalp_mm2 = scalp_area_mm2(probes, alignment)
-            evidence = replace(evidence, scalp_mm2=scalp_mm2, overlap_mm2=evidence.overlap_mm2 + scalp_mm2)
-
-    evidence = with_differences(with_landmarks(evidence, anchors, alignment), differences, alignment)
+def register_pair(pair: Pair) -> Registration:
+    fits = fit_pair(pair)
+    if fits.with_scalp and not pair.calibration.bare_scalp.log_odds(fits.with_scalp.signs) > 0:
+        fits = fits._replace(with_scalp=None)
+    fitted = fits.with_scalp.fitted if fits.with_scalp else fits.face.fitted
+    pose, evidence = _result_pose(pair, fitted), _evidence(pair, fits, fitted)
+    moving, fixed = pair.moving, pair.fixed
+    if pair.is_reversed:
+        moving, fixed, pose, evidence = fixed, moving, np.linalg.inv(pose), evidence.swapped()
     return Registration(
         moving=moving,
         fixed=fixed,
-        request=request,
-        fixed_from_moving=_result_pose(alignment.fixed_from_moving, probes, evidence.scale, moving, fixed),
+        request=pair.request,
+        fixed_from_moving=pose,
         evidence=evidence,
-        uncertainty=Uncertainty(probes, differences, alignment, evidence.scale, fixed.calibration.bound),
+        pair=pair,
+        uncertainty=Uncertainty(fitted, widening_signs(fitted, pair.image_count), pair.calibration.bound),
         doubts=(*(f"The moving scan {d}" for d in moving.doubts), *(f"The fixed scan {d}" for d in fixed.doubts)),
     )
 
 
-def _are_used(probes: Probes, moving: Side, fixed: Side, fixed_from_moving: Floats, request: Request) -> Mask:
-    landmarks_mm = {name: move(fixed_from_moving, at) for name, at in moving.landmarks_mm.items()} | fixed.landmarks_mm
-    on_mean_head_mm = probes.on_mean_head_mm if probes.face else None
-    places = Places(move(fixed_from_moving, probes.points_mm), on_mean_head_mm, landmarks_mm, fixed.local_from_scan)
-    return places.are_used(request.include, request.exclude)
+def _evidence(pair: Pair, fits: Fits, fitted: Fitted) -> Evidence:
+    """If the mirror image fits better, it is the mirror image whose identity is judged."""
+    limits, mirrored = pair.calibration.verdict, fits.mirrored
+    is_mirrored = mirrored and mirrored.log_odds > limits.mirrored_log_odds
+    signs = identity_signs(mirrored.fitted if mirrored and is_mirrored else fitted)
+    scalp_mm2 = fits.with_scalp.area_mm2 if fits.with_scalp else 0.0
+    of_face = with_estimates(surface_evidence(fits.face.fitted), fitted)
+    return replace(
+        of_face,
+        overlap_mm2=of_face.overlap_mm2 + scalp_mm2,
+        scalp_mm2=scalp_mm2,
+        covered_mm2=fitted.covered_mm2,
+        same_person_log_odds=limits.same_person.log_odds(signs) if signs else None,
+        mirror_log_odds=mirrored.log_odds if mirrored else None,
+        mirror_shape_rms_mm=mirrored.fitted.shape_rms_mm if mirrored else None,
+    )
 
 
-def _keep_to(probes: Probes, is_used: Mask) -> Probes:
-    return replace(probes, skin=np.where(is_used, probes.skin, 0))
-
-
-def _loosen_unused(anchors: Anchors, probes: Probes, is_used: Mask) -> Anchors:
-    """A landmark goes with the probe that is nearest to it."""
-    is_anchor_used = is_used[Cloud(probes.points_mm).nearest(anchors.moving_mm)[1]]
-    return anchors._replace(spreads_mm=anchors.spreads_mm * np.where(is_anchor_used, 1, _LEFT_OUT_SLACK))
-
-
-def _result_pose(fixed_from_moving: Floats, probes: Probes, scale: float, moving: Side, fixed: Side) -> Floats:
+def _result_pose(pair: Pair, fitted: Fitted) -> Floats:
     """It is rigid, unless a side's scale was only guessed. The fitted scale is then the better guess."""
-    if not (moving.scale_is_estimate or fixed.scale_is_estimate):
-        return fixed_from_moving
-    centre_mm = move(np.linalg.inv(probes.upright_from_moving), MID_HEAD_MM) if probes.face else np.zeros(3)
-    return fixed_from_moving @ rigid(np.eye(3), (1 - scale) * centre_mm) @ scaling(scale)
+    pose = fitted.alignment.fixed_from_moving
+    if not pair.is_scale_guessed:
+        return pose
+    centre_mm = move(np.linalg.inv(pose), fitted.mid_head_mm)
+    return pose @ rigid(np.eye(3), (1 - fitted.scale) * centre_mm) @ scaling(fitted.scale)

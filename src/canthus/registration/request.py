@@ -14,6 +14,8 @@ class Request:
     targets: Mapping[str, Floats] = field(default_factory=dict)
     """By name, in the fixed scan's own coordinates."""
     tolerance_mm: float | None = None
+    same_person: bool = False
+    """The user vouches for that, so identity is not judged."""
     is_one_scanner: bool = False
     """Then its distortions are taken to be much the same in both scans, unless the pair shows otherwise."""
 

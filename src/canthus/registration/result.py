@@ -1,31 +1,37 @@
 """The result of a registration."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
-from canthus.landmarks import MID_HEAD_MM
-from canthus.registration.bound import Uncertainty, followed_covariance_mm2, radius95_mm
+from canthus.registration import advice
+from canthus.registration.bound import Uncertainty, own_radius95_mm
 from canthus.registration.evidence import Evidence
 from canthus.registration.icp import Alignment
 from canthus.registration.judged import Judged
+from canthus.registration.pair import Pair
 from canthus.registration.request import Request
 from canthus.registration.side import Side
-from canthus.registration.verdict import objections
+from canthus.registration.targets import check_targets
+from canthus.registration.verdict import objections, remarks
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Registration(Judged):
+    default_tolerance_mm = 2.5
+
     moving: Side
     fixed: Side
     request: Request
     fixed_from_moving: Floats
     """Between the two sides' local frames."""
     evidence: Evidence
+    pair: Pair
+    """The two sides in the order in which they were fitted."""
     uncertainty: Uncertainty
     """For a followed frame, that of the registration that it follows."""
     following: Alignment | None = None
@@ -45,34 +51,49 @@ class Registration(Judged):
 
     @cached_property
     def objections(self) -> list[str]:
-        return [*self.doubts, *objections(self.evidence, self.mid_head_bound95_mm, self.fixed.calibration.verdict)]
+        limits, more_skin = self.pair.calibration.verdict, partial(advice.more_skin, self.uncertainty.fitted)
+        return [*self.doubts, *objections(self.evidence, limits, more_skin, same_person=self.same_person)]
+
+    @property
+    def notes(self) -> list[str]:
+        if self.objections:
+            return []
+        return list(remarks(self.evidence, self.pair.calibration.verdict, same_person=self.same_person))
 
     @cached_property
     def mid_head_bound95_mm(self) -> float:
-        """At 70 mm behind the face; with no face on either side, amid the moving landmarks."""
-        probes, pose = self.uncertainty.probes, self.uncertainty.alignment.fixed_from_moving
-        centre_mm = MID_HEAD_MM if probes.face else np.zeros(3)
-        return self._local_bound95_mm(move(pose @ np.linalg.inv(probes.upright_from_moving), centre_mm))
+        """At 70 mm behind the face; with no face on either side, amid the landmarks."""
+        return self.uncertainty.bound95_mm(self._own_radius95_mm(self.uncertainty.fitted.mid_head_mm))
 
     def error_bound95_mm(self, target: ArrayLike) -> float:
-        """How far out a point may be, 95 % of the time, if the registration is trusted.
+        """How far out a point may be, 95 % of the time, if there are no `objections`.
 
-        `target` is (3,), in the fixed scan's own coordinates.
+        `target` is (3,), in the fixed scan's own coordinates. One far outside the head raises a `UsageError`.
         """
-        return self._local_bound95_mm(move(self.fixed.local_from_scan, np.asarray(target, float)))
+        point = np.asarray(target, float)
+        check_targets({str(point): point}, self.fixed)
+        target_mm = move(self.fixed.local_from_scan, point)
+        if self.pair.is_reversed:
+            target_mm = move(np.linalg.inv(self.fixed_from_moving), target_mm)
+        return self.uncertainty.bound95_mm(self._own_radius95_mm(target_mm))
 
-    def _local_bound95_mm(self, target_mm: Floats) -> float:
-        mean_mm, covariance_mm2 = self.uncertainty.error_at(target_mm)
-        if self.following:
-            covariance_mm2 = covariance_mm2 + followed_covariance_mm2(
-                self.following, target_mm, self.uncertainty.factors
-            )
-        return radius95_mm(mean_mm, covariance_mm2)
+    def to_narrow_the_bound(self) -> str:
+        fitted = self.uncertainty.fitted
+        return advice.to_narrow_the_bound(fitted, self.uncertainty.parts_mm2(self._own_radius95_mm(fitted.mid_head_mm)))
+
+    def _own_radius95_mm(self, target_mm: Floats) -> float:
+        return own_radius95_mm(self.uncertainty.fitted, target_mm, self.following)
 
     def __repr__(self) -> str:
         verdict = "trusted" if self.trusted else "NOT TRUSTED"
         heading = f"Registration of {self.moving.scan.name} to {self.fixed.scan.name}: {verdict}"
         figures = f"residual {self.evidence.rms_mm:.2f} mm over {self.evidence.overlap_mm2 / 100:.0f} cm2"
         return "\n".join(
-            [heading, *self.reasons, figures, np.array2string(self.matrix, precision=5, suppress_small=True)]
+            [
+                heading,
+                *self.reasons,
+                *self.notes,
+                figures,
+                np.array2string(self.matrix, precision=5, suppress_small=True),
+            ]
         )

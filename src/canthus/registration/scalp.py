@@ -6,38 +6,66 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from canthus.detection.bundle.calibration import Signs
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import voxel_means
 from canthus.landmarks import MID_HEAD_MM
-from canthus.registration.differences import Differences
-from canthus.registration.icp import TWIST, Alignment
+from canthus.registration.fitted import Fitted
+from canthus.registration.icp import FINE_STEPS, TWIST, Step, align, first_estimate
+from canthus.registration.pair import Pair
 from canthus.registration.probes import OFF_FACE, Probes, with_anatomy
 from canthus.registration.regions import NAMED
 from canthus.registration.side import PROBE_SPACING_MM, Side
 
-# Chosen by reasoning, and checked on generated validation pairs, bald and with hair and caps.
 _VOXEL_MM = 2.0
 _SPACING_MM = 2 * PROBE_SPACING_MM  # the scalp is smooth, and four times the face's area would outweigh the face
 _PROBE_AREA_MM2 = _SPACING_MM**2 / 1.4
 _HEAD_RADIUS_MM = 200.0
-_LEAST_CROWN_MM2 = 2000.0
-_LEAST_SCALP_MM2 = 8000.0
-_MOST_ROUGHNESS_MM = 0.45  # more than the face's, as hair is
+_LEAST_CROWN_MM2 = 2000.0  # with less, a second fit is not worth its time
+_STEPS = (Step(1.8, 3), Step(1.1, 3), *FINE_STEPS)
 _AGREEING_WITHIN_MM = 1.5
-_LEAST_AGREEING_SHARE = 0.75
-_MOST_COVER_MM = 0.8  # the root-mean-square of what lies on one scalp and not on the other
-_MOST_POSE_CHI_SQUARE = 40.0
-_MOST_ADDED_BEND_MM = 0.8  # over what the face alone needs; a smooth cap can pass for an MRI's gradients
+_BENDS = ("gradients", "stretch", "warp", "bowl")  # for which a smooth cap can pass
 
 
-class Scalps(NamedTuple):
-    probes: Probes
-    """The face's, and then the scalp's."""
-    fixed: Side
-    """With its scalp in its cloud."""
+class ScalpFit(NamedTuple):
+    fitted: Fitted
+    """Its probes are the face's, and then the scalp's."""
+    area_mm2: float
+    """Of the scalp that both sides show."""
+    signs: Signs
+    """Of whether it is bare. Hair or a cap is rough or thick, or pulls against the face."""
+
+
+class _Scalp(NamedTuple):
+    points_mm: Floats
+    """In its side's local frame."""
+    added_roughness_mm: float
+    """Beyond the face's."""
+
+
+def extend_to_scalp(pair: Pair, face: Fitted) -> ScalpFit | None:
+    """Repeat the fit with the scalp, if both sides show one or something that lies over it."""
+    if not (moving := _scalp_of(pair.moving)) or not (fixed := _scalp_of(pair.fixed)):
+        return None
+    pose = face.alignment.fixed_from_moving
+    probes = face.probes.at(face.on_face).joined(_scalp_probes(face.probes, moving.points_mm))
+    probes = replace(probes.kept_to(pair.are_used(probes, pose)), has_scalp=True)
+    differences = pair.differences_at(probes)
+    start = first_estimate(differences, pose, face.alignment.estimate.weights[: differences.expressions])
+    alignment = align(probes, differences, _with_scalp(pair.fixed, fixed.points_mm), face.anchors, start, _STEPS)
+    head = replace(face, probes=probes, differences=differences, alignment=alignment)
+    if not (area_mm2 := float(alignment.overlap[~head.on_face].sum() * _PROBE_AREA_MM2)) > _LEAST_CROWN_MM2:
+        return None
+    signs = _signs_of_a_covering(face, head) | {
+        "roughness": max(moving.added_roughness_mm, fixed.added_roughness_mm),
+        "area": float(np.log(area_mm2 / _LEAST_CROWN_MM2)),
+        "covering on the face": float(face.covered_mm2 > 0),
+        "two images": float(pair.image_count == 2),
+    }
+    return ScalpFit(head, area_mm2, signs)
 
 
 def _is_scalp(upright_mm: Floats, size: float) -> Mask:
@@ -45,8 +73,7 @@ def _is_scalp(upright_mm: Floats, size: float) -> Mask:
     return NAMED["scalp"](np.abs(x), y, z) & (lengths(upright_mm - MID_HEAD_MM) < _HEAD_RADIUS_MM)
 
 
-def _scalp_points_mm(side: Side) -> Floats | None:
-    """In the side's local frame. None if it shows too little, or shows hair."""
+def _scalp_of(side: Side) -> _Scalp | None:
     if side.witness is None or side.prepared is None:
         return None
     upright_from_local = side.witness.upright_from_scan @ side.scan_from_local
@@ -56,55 +83,39 @@ def _scalp_points_mm(side: Side) -> Floats | None:
     if np.count_nonzero(on_crown) * side.cloud.spacing**2 < _LEAST_CROWN_MM2:
         return None
     roughness_mm = side.cloud.roughness(side.cloud.points[on_crown][::10])
-    if side.scan.kind != "image" and roughness_mm > np.hypot(side.noise_mm, _MOST_ROUGHNESS_MM):
-        return None
+    added_mm = 0.0 if side.scan.kind == "image" else float(np.sqrt(max(roughness_mm**2 - side.noise_mm**2, 0)))
     points_mm = side.prepared.surface_in(side.local_from_scan, side.mm_per_unit)
-    return voxel_means(points_mm[_is_scalp(move(upright_from_local, points_mm), side.witness.size)], _VOXEL_MM)
+    on_scalp = _is_scalp(move(upright_from_local, points_mm), side.witness.size)
+    return _Scalp(voxel_means(points_mm[on_scalp], _VOXEL_MM), added_mm)
 
 
-def with_scalps(probes: Probes, moving: Side, fixed: Side) -> Scalps | None:
-    """None unless both sides may show a bare scalp."""
-    if probes.face is None or (moving_mm := _scalp_points_mm(moving)) is None:
-        return None
-    if (fixed_mm := _scalp_points_mm(fixed)) is None or fixed.witness is None:
-        return None
-    points_mm = voxel_means(moving_mm, _SPACING_MM)
-    dense = Cloud(moving_mm)
-    points_mm = moving_mm[dense.nearest(points_mm)[1]]  # a mean over so wide a voxel would lie under the dome
-    scalp = replace(probes, points_mm=points_mm, normals=dense.normals_at(points_mm), skin=np.ones(len(points_mm)))
-    scalp = with_anatomy(scalp, probes.face, probes.upright_from_moving)
-    scalp = replace(scalp, rigidity=np.ones(len(points_mm))).at(scalp.vertices == OFF_FACE)
-
-    is_near_face = ~_is_scalp(
-        move(fixed.witness.upright_from_scan @ fixed.scan_from_local, fixed.cloud.points), fixed.witness.size
-    )
-    cloud = SkinCloud(
-        np.vstack([fixed.cloud.points[is_near_face], fixed_mm]),
-        np.concatenate([fixed.cloud.skin[is_near_face], np.ones(len(fixed_mm))]),
-    )
-    return Scalps(probes.at(probes.vertices != OFF_FACE).joined(scalp), replace(fixed, cloud=cloud))
+def _scalp_probes(of_face: Probes, scalp_mm: Floats) -> Probes:
+    assert of_face.face
+    dense = Cloud(scalp_mm)
+    # A mean over so wide a voxel would lie under the dome, so the nearest point stands for it.
+    points_mm = scalp_mm[dense.nearest(voxel_means(scalp_mm, _SPACING_MM))[1]]
+    probes = replace(of_face, points_mm=points_mm, normals=dense.normals_at(points_mm), skin=np.ones(len(points_mm)))
+    probes = with_anatomy(probes, of_face.face, of_face.upright_from_moving)
+    return replace(probes, rigidity=np.ones(len(points_mm))).at(probes.vertices == OFF_FACE)
 
 
-def scalp_area_mm2(probes: Probes, alignment: Alignment) -> float:
-    return float(alignment.overlap[probes.vertices == OFF_FACE].sum() * _PROBE_AREA_MM2)
+def _with_scalp(side: Side, scalp_mm: Floats) -> Side:
+    assert side.witness
+    upright_mm = move(side.witness.upright_from_scan @ side.scan_from_local, side.cloud.points)
+    is_kept = ~_is_scalp(upright_mm, side.witness.size)
+    skin = np.concatenate([side.cloud.skin[is_kept], np.ones(len(scalp_mm))])
+    return replace(side, cloud=SkinCloud(np.vstack([side.cloud.points[is_kept], scalp_mm]), skin))
 
 
-def is_bare_scalp(probes: Probes, differences: Differences, with_scalp: Alignment, face_alone: Alignment) -> bool:
-    """Whether the scalps matched as skin does. Hair or a cap on one is rough or thick, or pulls against the face."""
-    if scalp_area_mm2(probes, with_scalp) < _LEAST_SCALP_MM2:
-        return False
-    on_scalp = probes.vertices == OFF_FACE
-    overlap = with_scalp.overlap[on_scalp]
-    agrees = np.abs(with_scalp.heights_mm[on_scalp]) < np.hypot(_AGREEING_WITHIN_MM, 2 * with_scalp.noise_mm)
-    weights = differences.only(with_scalp.estimate.weights, "scalp", "cap")
-    cover_mm = lengths(differences.displacements_mm(weights, probes.normals))[on_scalp]
-
-    change = with_scalp.fixed_from_moving @ np.linalg.inv(face_alone.fixed_from_moving)
+def _signs_of_a_covering(face: Fitted, head: Fitted) -> dict[str, float]:
+    alignment, weights = head.alignment, head.alignment.overlap * ~head.on_face
+    disagrees = np.abs(alignment.heights_mm) > np.hypot(_AGREEING_WITHIN_MM, 2 * alignment.noise_mm)
+    change = alignment.fixed_from_moving @ np.linalg.inv(face.alignment.fixed_from_moving)
     twist = np.concatenate([Rotation.from_matrix(change[:3, :3]).as_rotvec(), change[:3, 3]])
-    added_bend_mm = with_scalp.estimate.spreads_mm["gradients"] - face_alone.estimate.spreads_mm["gradients"]
-    return bool(
-        np.average(agrees, weights=overlap) > _LEAST_AGREEING_SHARE
-        and np.average(cover_mm**2, weights=overlap) < _MOST_COVER_MM**2
-        and added_bend_mm < _MOST_ADDED_BEND_MM
-        and twist @ np.linalg.solve(face_alone.covariance[TWIST, TWIST], twist) < _MOST_POSE_CHI_SQUARE
-    )
+    return {
+        "disagreeing share": float(np.average(disagrees, weights=weights)),
+        "cover": float(np.sqrt(np.average(head.heights_of_mm("scalp", "cap") ** 2, weights=weights))),
+        "bend": float(np.sqrt(np.average(head.heights_of_mm(*_BENDS) ** 2, weights=weights))),
+        "pull": float(np.log1p(twist @ np.linalg.solve(face.alignment.covariance[TWIST, TWIST], twist))),
+        "unmatched share": float(1 - weights.sum() / head.probes.skin[~head.on_face].sum()),
+    }

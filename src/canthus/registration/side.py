@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Calibration
 from canthus.detection.face import Face
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.detection.prepare import Prepared
@@ -27,7 +26,6 @@ class Side:
     mm_per_unit: float
     scan_from_local: Floats
     cloud: SkinCloud
-    calibration: Calibration
     landmarks_mm: dict[str, Floats] = field(default_factory=dict)
     spreads_mm: dict[str, float] = field(default_factory=dict)
     face: Face | None = None
@@ -103,7 +101,6 @@ def located_side(face: Face) -> Side:
         mm_per_unit=face.mm_per_unit,
         scan_from_local=face.scan_from_upright,
         cloud=face.skin_cloud,
-        calibration=face.bundle.calibration,
         landmarks_mm=dict(zip(names, face.fitted_landmarks_mm, strict=True)),
         spreads_mm=dict(zip(names, spreads_mm.tolist(), strict=True)),
         face=face,

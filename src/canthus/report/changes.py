@@ -32,6 +32,7 @@ def change_fields(change: Change, regions: Sequence[str]) -> dict[str, Any]:
         "notes": change.notes,
         "include": list(change.registration.request.include),
         "exclude": list(change.registration.request.exclude),
+        "same_person": change.registration.same_person,
         "before_from_after": change.matrix.tolist(),
         "measurements": measurement_fields(change.measurements),
         "regions": None,
@@ -100,7 +101,9 @@ def _displacement_rows(change: Change) -> list[tuple[str, ...]]:
 def change_verdict(change: Change) -> str:
     request = change.registration.request
     without = f", without {', '.join(request.exclude)}" if request.exclude else ""
-    return f"{'Trusted' if change.trusted else 'Not trusted'}: superimposed on {', '.join(request.include)}{without}"
+    vouched = "; one person by your word" if request.same_person else ""
+    verdict = "Trusted" if change.trusted else "Not trusted"
+    return f"{verdict}: superimposed on {', '.join(request.include)}{without}{vouched}"
 
 
 def change_report(change: Change, regions: Sequence[str], range_mm: float | None) -> Report:

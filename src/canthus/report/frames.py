@@ -20,6 +20,10 @@ class FrameRow:
     target_bounds95_mm: dict[str, float] = field(default_factory=dict)
     timestamp: float | None = None
     """In seconds since 1970."""
+    scale: float | None = None
+    """The factor on the frame that would fit best. The matrix leaves it out."""
+    same_person: bool = False
+    notes: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(frame: str, result: Registration, force: bool) -> "FrameRow":
@@ -36,6 +40,9 @@ class FrameRow:
             bound_mm,
             matrix,
             at_targets_mm,
+            scale=result.evidence.scale,
+            same_person=result.same_person,
+            notes=result.notes,
         )
 
 
@@ -48,8 +55,10 @@ def frames_bytes(rows: Sequence[FrameRow], suffix: str, weights_sha256: str) -> 
     header += [f"m{row}{column}" for row in range(4) for column in range(4)]
     targets = dict.fromkeys(name for row in rows for name in row.target_bounds95_mm)
     table: list[list[str | float | None]] = [[*header, "timestamp", *(f"bound95_mm at {name}" for name in targets)]]
+    table[0] += ["scale", "same_person", "notes"]
     for row in rows:
         table.append([row.frame, row.trusted, " ".join(row.reasons), row.followed, row.rms_mm, row.mid_head_bound95_mm])
         table[-1] += [value for line in row.matrix for value in line] if row.matrix else [None] * 16
         table[-1] += [row.timestamp, *map(row.target_bounds95_mm.get, targets)]
+        table[-1] += [row.scale, row.same_person, " ".join(row.notes)]
     return csv_text(table).encode()

@@ -60,3 +60,5 @@ class View:
     is_upright: bool = True
     """False when no face was found, so that left and right are unknown."""
     is_to_scale: bool = True
+    shows_targets: bool = False
+    """True if `landmarks` are a registration's targets, which lie inside the head."""

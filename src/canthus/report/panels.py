@@ -79,7 +79,7 @@ class Panels:
         for number, mark in enumerate(landmarks.values(), 1):
             column, row, depth_mm = camera.project(mark.position)
             is_inside = 0 <= column < camera.size[0] and 0 <= row < camera.size[1]
-            is_far = camera.axes is _PROFILE and mark.position[0] > _HIDDEN_MM
+            is_far = camera.axes is _PROFILE and mark.position[0] > _HIDDEN_MM and not self.view.shows_targets
             if is_inside and not (is_far and depth_mm < depths_mm[int(row), int(column)] - _HIDDEN_MM):
                 has_ring = is_close_up or (is_labelled and not mark.observed and len(landmarks) <= MOST_WITH_LEADERS)
                 ring = camera.pixels_per_mm * (mark.radius95_mm or 0) if has_ring else 0

@@ -86,11 +86,16 @@ def png_bytes(image: Image.Image) -> bytes:
 
 
 def _keys(view: View, width: int) -> list[Image.Image]:
-    if scales := [layer.scale for layer in view.layers if layer.distances_mm is not None]:
-        return [_colour_bar(scales[0], width)]
-    if len(view.layers) > 1:
-        return [_side_by_side([text_block([layer.name], 90, layer.colour) for layer in view.layers], width)]
     numbered = list(enumerate(view.landmarks.items(), 1))
+    targets = ", ".join(f"{number}={name}" for number, (name, _) in numbered)
+    of_targets = [text_block([f"Targets: {targets}"], width, OBSERVED)] if view.shows_targets else []
+    if scales := [layer.scale for layer in view.layers if layer.distances_mm is not None]:
+        return [_colour_bar(scales[0], width), *of_targets]
+    if len(view.layers) > 1:
+        return [
+            _side_by_side([text_block([layer.name], 90, layer.colour) for layer in view.layers], width),
+            *of_targets,
+        ]
     kinds = (("Observed (filled): ", True, OBSERVED), ("Inferred (hollow): ", False, INFERRED))
     keys = [
         text_block([title + ", ".join(names)], width, colour)

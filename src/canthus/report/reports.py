@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from PIL import Image
 
 from canthus.detection.face import Face
+from canthus.detection.prepare import prepare
 from canthus.errors import NoFaceError
+from canthus.geometry.rigid import move
 from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.report.layers import View
@@ -22,7 +25,7 @@ from canthus.report.results import (
     registration_figures,
     request_figures,
 )
-from canthus.report.sections import sections_picture
+from canthus.report.sections import Overlay, sections_picture
 from canthus.report.views import coregistration_view, face_view, faceless_view, registration_views
 from canthus.scan import NoHeadError, Scan
 
@@ -79,6 +82,25 @@ def _outlines(*scans: Scan) -> dict[str, Image.Image]:
     return {f"{scan.name}: {skin_summary(scan)}": sections_picture(scan.sections) for scan in scans if scan.sections}
 
 
+def _registered_outlines(result: Registration) -> dict[str, Image.Image]:
+    """Return the sections of each side that is a volume, with the other side and the targets on them."""
+    targets, pictures = np.reshape(list(result.targets.values()), (-1, 3)), {}
+    for role, side, other, own_from_other in (
+        ("Moving", result.moving, result.fixed, np.linalg.inv(result.matrix)),
+        ("Fixed", result.fixed, result.moving, result.matrix),
+    ):
+        if side.scan.sections:
+            prepared = other.prepared or prepare(other.scan)
+            overlay = Overlay(
+                prepared.surface_in(own_from_other, other.mm_per_unit),
+                targets if role == "Fixed" else move(own_from_other, targets),
+            )
+            caption = f"{role}, {side.scan.name}: {skin_summary(side.scan)} It is amber, and the other scan is blue."
+            caption += " Green crosses are the targets, projected onto each slice." if len(targets) else ""
+            pictures[caption] = sections_picture(side.scan.sections, overlay)
+    return pictures
+
+
 def skin_report(scan: Scan) -> Report:
     return Report(
         title=scan.name, verdict="Outer skin", is_good=True, views=[faceless_view(scan)], pictures=_outlines(scan)
@@ -115,10 +137,10 @@ def registration_report(result: Registration) -> Report:
         title=f"{result.moving.scan.name} registered to {result.fixed.scan.name}",
         verdict="Trusted" if result.trusted else "Not trusted",
         is_good=result.trusted,
-        notes=result.reasons,
+        notes=[*result.reasons, *result.notes],
         figures=[*registration_figures(result), *request_figures(result.request)],
         views=registration_views(result),
-        pictures=_outlines(result.moving.scan, result.fixed.scan),
+        pictures=_registered_outlines(result),
     )
 
 
@@ -127,7 +149,7 @@ def coregistration_report(result: Coregistration) -> Report:
         title=f"{result.digitisation.name} co-registered to {result.head.scan.name}",
         verdict="Trusted" if result.trusted else "Not trusted",
         is_good=result.trusted,
-        notes=result.reasons,
+        notes=[*result.reasons, *result.notes],
         figures=[*coregistration_figures(result), *request_figures(result.request)],
         views=[coregistration_view(result)],
         pictures=_outlines(result.head.scan),

@@ -96,6 +96,8 @@ def _bound_fields(result: Judged) -> dict[str, Any]:
             for name, position in result.targets.items()
         ],
         "tolerance_mm": result.request.tolerance_mm,
+        "same_person": result.same_person,
+        "notes": result.notes,
     }
 
 
@@ -126,10 +128,15 @@ def _evidence_figures(evidence: Evidence) -> list[tuple[str, str]]:
     scalp = f"; {evidence.scalp_mm2 / 100:.0f} cm2 of it scalp" if evidence.scalp_mm2 else ""
     figures = [
         ("Residual", f"{evidence.rms_mm:.2f} mm, or {evidence.shape_rms_mm:.2f} mm with noise averaged out"),
-        ("Overlap", f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the moving skin{scalp}"),
+        (
+            "Overlap",
+            f"{evidence.overlap_mm2 / 100:.0f} cm2, {evidence.overlap_share:.0%} of the noisier scan's face{scalp}",
+        ),
         ("Skin offset, fixed outside moving", f"{evidence.skin_offset_mm:+.2f} mm"),
         ("Scale, fixed to moving", f"{evidence.scale:.3f}"),
     ]
+    if evidence.covered_mm2:
+        figures.append(("Left out as a covering", f"{evidence.covered_mm2 / 100:.0f} cm2"))
     if evidence.landmark_rms_mm is not None:
         figures.append(("Landmark agreement", f"{evidence.landmark_rms_mm:.1f} mm"))
     return figures
@@ -184,6 +191,7 @@ def request_figures(request: Request) -> list[tuple[str, str]]:
         "Regions used": ", ".join(request.include),
         "Regions left out": ", ".join(request.exclude),
         "Tolerance": f"{request.tolerance_mm:g} mm" if request.tolerance_mm else "",
+        "Identity": "vouched for, and not judged" if request.same_person else "",
     }
     return [(name, value) for name, value in figures.items() if value]
 

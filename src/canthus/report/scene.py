@@ -47,5 +47,6 @@ def scene_fields(view: View) -> dict[str, Any]:
         "centreMm": centre_mm.tolist(),
         "spanMm": float(span_mm),
         "insideHeadMm": INSIDE_HEAD_MM.tolist() if view.is_upright else None,
+        "showsTargets": view.shows_targets,
         "isToScale": view.is_to_scale,
     }

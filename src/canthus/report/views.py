@@ -12,7 +12,8 @@ from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.mesh import drop_unused_vertices
 from canthus.geometry.rigid import lengths, move, rigid, scaling
 from canthus.geometry.sampling import voxel_means
-from canthus.landmarks import MID_HEAD_MM, LandmarkSet
+from canthus.landmarks import MID_HEAD_MM, Landmark, LandmarkSet
+from canthus.registration.judged import Judged
 from canthus.registration.meg.result import Coregistration
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
@@ -114,7 +115,7 @@ def registration_views(result: Registration) -> list[View]:
         "Registered": [fixed_layer, moving_layer.moved(registered)],
         "Distance from the fixed scan": [_distance_layer(result, moving_layer, registered)],
     }
-    return [
+    given_view, registered_view, distance_view = (
         View(
             title,
             [layer.moved(level) for layer in shown],
@@ -122,7 +123,17 @@ def registration_views(result: Registration) -> list[View]:
             is_to_scale=not fixed.scale_is_estimate,
         )
         for title, shown in layers.items()
-    ]
+    )
+    return [given_view, _with_targets(registered_view, result, level @ fixed.local_from_scan), distance_view]
+
+
+def _with_targets(view: View, result: Judged, view_from_fixed: Floats) -> View:
+    """Each target's radius is its bound, if the fit is sound enough to have one."""
+    bounds_mm = {} if result.objections else result.target_bounds95_mm
+    marks = {
+        name: Landmark(move(view_from_fixed, at), True, bounds_mm.get(name)) for name, at in result.targets.items()
+    }
+    return replace(view, landmarks=marks, shows_targets=bool(marks))
 
 
 def coregistration_view(result: Coregistration) -> View:
@@ -132,4 +143,5 @@ def coregistration_view(result: Coregistration) -> View:
     points_mm = result.digitisation.scalp_points_mm
     distances_mm = np.abs(result.head.heights_mm(move(result.mri_from_head_mm, points_mm)))
     digitised = Layer("digitised", move(_UPRIGHT_FROM_HEAD, points_mm), None, MOVING, distances_mm, is_sparse=True)
-    return View("Distance of the digitised points from the scalp", [_cropped(head, _DIGITISED_RADIUS_MM), digitised])
+    view = View("Distance of the digitised points from the scalp", [_cropped(head, _DIGITISED_RADIUS_MM), digitised])
+    return _with_targets(view, result, upright_from_mri)

@@ -28,7 +28,7 @@ from canthus.study.networks.models import StudyModel
 from canthus.study.networks.recipe import StudyRecipe
 from canthus.study.settings import StudySettings
 from canthus.study.workers import Workers
-from canthus.training.bundle.calibration import search_fusion
+from canthus.training.bundle.gate import search_fusion
 
 EXPERTS = ("clean", "occlusion")
 PRIMARY = tuple(Condition(share) for share in LOSSES)

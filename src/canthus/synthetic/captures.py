@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import lengths, move, random_pose
+from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
 from canthus.synthetic import changes, coverings, imager, scanner
@@ -54,6 +54,7 @@ _OF_CAMERAS = _OF_SITTERS | {
     "tape and tubes": 0.12,
     "tight drape": 0.1,
     "moulded mask": 0.07,
+    "hair": 0.45,
     "camera bowl": 0.25,
     "damaged view": 0.15,
 }
@@ -128,6 +129,8 @@ def capture(person: Head, device: Device, families: Collection[str], rng: Genera
         head, targets_mm = replace(head, vertices=warp(head.vertices)), warp(targets_mm)
 
     scan, pose = _SCANNERS[device](head, families, rng), random_pose(rng)
+    if "camera scale" in FAMILIES[device]:  # a pose is in the camera's own millimetres, so the targets go with the skin
+        pose = pose @ scaling(rng.normal(1, 0.004) + ("camera scale" in families) * rng.uniform(-0.022, 0.022))
     planes = None if scan.field_of_view is None else scan.field_of_view @ np.linalg.inv(pose)
     posed = replace(scan, points=move(pose, scan.points), field_of_view=planes, name=device, sections=())
     return Capture(posed, move(pose, targets_mm), move(pose, head.five + rng.normal(0, 1.5, (5, 3))))
@@ -155,7 +158,7 @@ def _head_scan(head: Head, families: Collection[str], rng: Generator) -> Scan:
     """A handheld scanner's or a photographic rig's: the whole head, or the face from ear to ear."""
     reach_mm = 230 if rng.random() < 0.6 else rng.uniform(100, 135) * head.size
     surface = _covered(sample_skin(head, rng, _VIEW_SPACING_MM, reach_mm), head, families, rng)
-    surface = scanner.noisy(_miscalibrated(surface, families, rng), rng, log_uniform(rng, 0.03, 0.5))
+    surface = scanner.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.03, 0.5))
     return Scan(surface.points.astype(float))
 
 
@@ -171,11 +174,9 @@ def _camera_view(head: Head, families: Collection[str], rng: Generator, pixel_mm
     """Return a noisy view from up to 45 degrees aside. A "damaged view" has any of the training scans' faults."""
     camera = scanner.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20))
     if "damaged view" in families:
-        return _miscalibrated(damaged_scan(head, rng, _VIEW_SPACING_MM, 180), families, rng).points.astype(float)
+        return _warped(damaged_scan(head, rng, _VIEW_SPACING_MM, 180), families, rng).points.astype(float)
     spacing_mm = _DEPTH_SPACING_MM if pixel_mm else _VIEW_SPACING_MM
     surface = _covered(sample_skin(head, rng, spacing_mm, rng.uniform(90, 150) * head.size), head, families, rng)
-    if rng.random() < 0.4:
-        surface = coverings.hair(surface, head, rng)
     surface = scanner.single_view(surface, camera, _VIEW_SPACING_MM, grazing=rng.uniform(0.05, 0.3))
     if "time of flight" in families:
         surface = scanner.with_time_of_flight_bias(surface, rng, camera)
@@ -185,7 +186,7 @@ def _camera_view(head: Head, families: Collection[str], rng: Generator, pixel_mm
         surface = scanner.in_pixels(surface, camera, pixel_mm)
     if rng.random() < 0.3:
         surface = scanner.blurred(surface, camera, rng.uniform(1.5, 3.5))
-    surface = scanner.noisy(_miscalibrated(surface, families, rng), rng, log_uniform(rng, 0.2, 1.5), camera)
+    surface = scanner.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.2, 1.5), camera)
     return surface.points.astype(float)
 
 
@@ -196,9 +197,7 @@ def _covered(surface: Surface, head: Head, families: Collection[str], rng: Gener
     return surface
 
 
-def _miscalibrated(surface: Surface, families: Collection[str], rng: Generator) -> Surface:
-    if "camera scale" in families:
-        surface = scanner.wrongly_scaled(surface, rng)
+def _warped(surface: Surface, families: Collection[str], rng: Generator) -> Surface:
     return scanner.warped(surface, rng) if "smooth warp" in families else surface
 
 

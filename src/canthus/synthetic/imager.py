@@ -48,7 +48,7 @@ def blurred_by_voxels(surface: Surface, rng: Generator) -> Surface:
 
 def fat_shift_mm(rng: Generator) -> Floats:
     """Return how far an MRI shows fat, and so the skin, from the water of the brain: along one of its axes."""
-    shift_mm: Floats = np.eye(3)[rng.choice(3, p=[0.15, 0.5, 0.35])] * rng.choice([-1, 1]) * log_uniform(rng, 0.2, 1.1)
+    shift_mm: Floats = np.eye(3)[rng.choice(3, p=[0.15, 0.5, 0.35])] * rng.choice([-1, 1]) * log_uniform(rng, 0.2, 1.5)
     return shift_mm
 
 

@@ -77,6 +77,12 @@ def with_bridged_creases(head: Head, rng: Generator) -> Head:
     return Head(head.model, as_scanned(head.model, head.vertices / size, rng) * size, head.size)
 
 
+def with_strange_relief(head: Head, rng: Generator) -> Head:
+    """A face far from any that the model can express, as one with scars, deep folds or an anomaly is."""
+    relief_mm = smooth_noise(rng, head.model.neutral, log_uniform(rng, 5, 14)) * rng.uniform(0.4, 1.8)
+    return Head(head.model, head.vertices + head.model.normals * relief_mm, head.size)
+
+
 def with_swelling(head: Head, centre_mm: Floats, width_mm: float, height_mm: float) -> Head:
     """A Gaussian bulge, highest at the vertex nearest to `centre_mm`."""
     peak = np.argmin(lengths(head.model.neutral - centre_mm))

@@ -8,7 +8,6 @@ from scipy.spatial.transform import Rotation
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import ball_order, grid_cells, group_means, unhidden
-from canthus.landmarks import MID_HEAD_MM
 from canthus.synthetic.fields import log_uniform, smooth_noise
 from canthus.synthetic.surface import Surface
 
@@ -51,13 +50,15 @@ def with_time_of_flight_bias(surface: Surface, rng: Generator, camera: Floats) -
     by_relief_mm = _to_smooth_depth_mm(surface, camera, rng.uniform(7, 18)).clip(-15, 15) * rng.uniform(-0.15, 0.25)
     by_slant_mm = (1 - np.abs(surface.normals @ camera[:, 2])) * rng.uniform(-3.5, 1.5)
     by_range_mm = np.sin(surface.points @ camera[:, 2] / rng.uniform(25, 80) + rng.uniform(0, 7)) * rng.uniform(0, 1)
-    return surface.shifted(np.outer(by_relief_mm + by_slant_mm + by_range_mm, camera[:, 2]))
+    bias_mm = by_relief_mm + by_slant_mm + by_range_mm
+    # Its mean moves the face whole, and is part of the camera's own coordinates.
+    return surface.shifted(np.outer(bias_mm - bias_mm.mean(), camera[:, 2]))
 
 
 def in_pixels(surface: Surface, camera: Floats, pixel_mm: float) -> Surface:
     """Average a single view over each of a depth camera's pixels."""
     pixels = grid_cells(surface.points @ camera[:, :2], pixel_mm)
-    is_skin = group_means(pixels, surface.is_skin[:, None])[:, 0] > 0.5
+    is_skin = group_means(pixels, 1.0 * surface.is_skin[:, None])[:, 0] > 0.5
     return Surface(group_means(pixels, surface.points), normalised(group_means(pixels, surface.normals)), is_skin)
 
 
@@ -78,12 +79,6 @@ def bowled(surface: Surface, rng: Generator, camera: Floats) -> Surface:
     across, up = (surface.points @ camera[:, :2] / 80 + rng.normal(0, 0.1, 2)).T
     depth_mm = rng.uniform(-2, 2) * (across**2 + up**2) + rng.normal(0, 0.4, 2) @ [across**2 - up**2, across * up]
     return surface.shifted(np.outer(depth_mm, camera[:, 2]))
-
-
-def wrongly_scaled(surface: Surface, rng: Generator) -> Surface:
-    """By up to 2.5 %, about a point between the face and the middle of the head. Nothing on the surface shows which."""
-    centre_mm = rng.normal(0, 8, 3) + rng.random() * MID_HEAD_MM
-    return surface.shifted((surface.points - centre_mm) * rng.uniform(-0.025, 0.025))
 
 
 def warped(surface: Surface, rng: Generator) -> Surface:

@@ -22,6 +22,7 @@ class Stream(IntEnum):
     STRESS_TEST = 14
     BOOTSTRAP = 15
     STUDY_REFERENCES = 16
+    CALIBRATION = 17
 
     def rng(self, seed: int, *indices: int) -> np.random.Generator:
         """The generator for one step or case. It depends on nothing before it, so a run resumes exactly."""

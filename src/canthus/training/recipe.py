@@ -99,6 +99,17 @@ class ValidationRecipe(Section, frozen=True, kw_only=True):
     heads: Count = 200
 
 
+class CalibrationRecipe(Section, frozen=True, kw_only=True):
+    scenes: Annotated[int, Meta(ge=0)] = 2400
+    """Half with a face, for when to accept one."""
+    prior_couples: Annotated[int, Meta(ge=0)] = 40
+    """Each is two people, and several scans of each."""
+    couples: Annotated[int, Meta(ge=0)] = 170
+    """For the bound and the verdict. Half are look-alikes."""
+    population: Annotated[int, Meta(ge=10)] = 4000
+    """Of adults, and again of any age, among which look-alikes are sought."""
+
+
 class Recipe(Section, frozen=True, kw_only=True):
     seed: Seed
     finder: FinderRecipe
@@ -108,6 +119,7 @@ class Recipe(Section, frozen=True, kw_only=True):
     graphs: GraphSettings = field(default_factory=GraphSettings)
     face_model: FaceModelRecipe = field(default_factory=FaceModelRecipe)
     validation: ValidationRecipe = field(default_factory=ValidationRecipe)
+    calibration: CalibrationRecipe = field(default_factory=CalibrationRecipe)
 
 
 class FineTuningRecipe(Section, frozen=True, kw_only=True):

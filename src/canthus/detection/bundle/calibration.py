@@ -1,18 +1,65 @@
-"""The numbers that say how far a bundle's answers can be believed."""
+"""The numbers that say how far a bundle's answers can be believed. `training/calibrate` fits every one of them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from msgspec import Struct
 
+from canthus.detection.bundle.settings import Positive
 
-class Prior(NamedTuple):
-    spread_mm: float
-    strength: float
-    """The degrees of freedom of the Student's t: how many weights' worth of evidence `spread_mm` counts for."""
+Signs = Mapping[str, float]
+"""Named measures of one case, which a fitted model weighs."""
+
+
+class Logistic(Struct, frozen=True):
+    """A logistic regression on named signs."""
+
+    intercept: float
+    slopes: dict[str, float]
+
+    def log_odds(self, signs: Signs) -> float:
+        return self.intercept + sum(self.slopes.get(name, 0.0) * value for name, value in signs.items())
+
+
+class Acceptance(Struct, frozen=True):
+    """When a candidate of the finder's is a face. Its support is about the number of patches that agree on its pose."""
+
+    is_face: Logistic
+    negligible_support: float
+    """Cloth and furniture reach this by chance, and no face that is accepted has less."""
+    convincing_support: float
+    """Few things but faces reach this. It is asked where a search has many chances to go wrong."""
+    sure_support: float
+    """Nothing but a face reaches this, at any scale."""
+
+
+class BoundModel(Struct, frozen=True):
+    """For each sign that widens a registration's bound, its factors in the formula of `registration/bound.py`."""
+
+    of_own_radius: dict[str, float]
+    added_mm2: dict[str, float]
+
+
+class VerdictLimits(Struct, frozen=True):
+    same_person: Logistic
+    least_same_person_log_odds: float
+    """Beyond what any look-alike reaches."""
+    other_person_log_odds: float
+    """Below what two scans of one person reach."""
+    mirrored_log_odds: float
+    """Beyond what the mirror image of a rightly handed scan reaches."""
+    handed_log_odds: float
+    """Below what a mirrored scan reaches. Between this and the last, the handedness does not show."""
+    most_scale_error: float
+    most_skin_offset_mm: float
+    most_landmark_excess: float
 
 
 class Calibration(Struct, frozen=True):
-    finder: dict[str, float]
-    priors: dict[str, Prior]
-    bound: dict[str, float]
-    verdict: dict[str, float]
+    acceptance: Acceptance
+    prior_spreads_mm: dict[str, dict[str, Positive]]
+    """By the kinds of two scans, and then by the family of differences between them."""
+    least_edge_score: float
+    """Of a step in the heights between two scans, for it to be the edge of a covering."""
+    bare_scalp: Logistic
+    bound: BoundModel
+    verdict: VerdictLimits

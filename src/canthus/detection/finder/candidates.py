@@ -63,8 +63,8 @@ def find_candidates(points_mm: Floats, bundle: Bundle, thoroughness: Thoroughnes
         voxels = promising
     others = _search_among(voxels, cloud, bundle, _USUAL._replace(seed_spacing_mm=thoroughness.closer_spacing_mm))
     best_support = max((candidate.support for candidate in sure + others), default=0)
-    limits = bundle.calibration.finder
-    if thoroughness.looks_again and limits["negligible_support"] < best_support < limits["doubtful_support"]:
+    limits = bundle.calibration.acceptance
+    if thoroughness.looks_again and limits.negligible_support < best_support < limits.convincing_support:
         others = _search_among(voxels, cloud, bundle, _CAREFUL)
     return sorted(sure + others, key=lambda candidate: -candidate.support)
 
@@ -74,7 +74,7 @@ def _search_among(voxels: Floats, cloud: KDTree, bundle: Bundle, search: _Search
         return []
     seeds = voxels[voxel_representatives(voxels, search.seed_spacing_mm)]
     votes = collect_votes(cloud, seeds, bundle, search.turn_step)
-    return consensus(votes, search.seed_spacing_mm, bundle.calibration.finder["negligible_support"])
+    return consensus(votes, search.seed_spacing_mm, bundle.calibration.acceptance.negligible_support)
 
 
 def _scout(
@@ -83,7 +83,7 @@ def _scout(
     """A sparse first pass: the faces that it is sure of, and the voxels worth a closer look."""
     voxels, spacing_mm = cloud.data, search.seed_spacing_mm
     votes = collect_votes(cloud, seeds, bundle, search.turn_step)
-    candidates = consensus(votes, spacing_mm, bundle.calibration.finder["negligible_support"])
+    candidates = consensus(votes, spacing_mm, bundle.calibration.acceptance.negligible_support)
     sure = [candidate for candidate in candidates if candidate.support > enough_support]
 
     doubts_mm = votes.doubt_mm

@@ -6,7 +6,7 @@ from scipy import ndimage
 from canthus.frames import lps_flip
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.planes import beyond
-from canthus.geometry.rigid import move
+from canthus.geometry.rigid import move, rigid
 from canthus.io.volumes.volume import Volume
 from canthus.scan import Section
 
@@ -34,5 +34,7 @@ def sections_through(
             inside = ndimage.map_coordinates(is_inside.view(np.uint8), indices, np.float32, order=1, cval=np.nan)
             outline = (inside >= 0.5) & ndimage.binary_dilation(inside < 0.5)
             outline[outline] = ~beyond(cuts, centre_mm + offsets_mm[outline], _CUT_MARGIN_MM)
-        sections.append(Section(name, grey.astype(np.uint8), outline))
+        axes = np.array([right, down, np.cross(right, down)]) @ world_from_lps / _PIXEL_MM
+        pixels_from_scan = rigid(axes, [_PIXELS / 2, _PIXELS / 2, 0] - axes @ centre_mm)
+        sections.append(Section(name, grey.astype(np.uint8), outline, pixels_from_scan))
     return tuple(sections)

@@ -25,7 +25,6 @@ _POSTERIOR_FACTOR = 2.6
 _MOST_SHAPE_MM = 0.8
 _MOST_NOISE_MM = 2.0
 _MOST_UNLIKELINESS = 2.2
-_MOST_BOUND_MM = 5.0
 _OFF_SCALP_MM, _MOST_OFF_SCALP_SHARE = 6.0, 0.15
 _MOST_SCALE_ERROR = 0.03
 _MOST_FIDUCIAL_MM = 40.0
@@ -59,6 +58,7 @@ class DigitisedFit:
     poses: list[ScalpPose]
     """The best, and then any that are nearly as good."""
     evidence: ScalpEvidence
+    same_person: bool = False
 
     @property
     def mri_from_head_mm(self) -> Floats:
@@ -66,7 +66,14 @@ class DigitisedFit:
 
     @property
     def objections(self) -> list[str]:
-        return list(_objections(self.evidence, self.error_bound95_mm(move(self.mri_from_head_mm, MID_BRAIN_MM))))
+        return list(_objections(self.evidence, same_person=self.same_person))
+
+    @property
+    def notes(self) -> list[str]:
+        return []
+
+    def to_narrow_the_bound(self) -> str:
+        return "Digitise the nose and the brow too."
 
     def error_bound95_mm(self, target_mm: Floats) -> float:
         jacobian, in_head_mm = twist_jacobian(target_mm), move(np.linalg.inv(self.mri_from_head_mm), target_mm)
@@ -80,28 +87,32 @@ class DigitisedFit:
         )
 
 
-def _objections(evidence: ScalpEvidence, bound95_mm: float) -> Iterator[str]:
+def _objections(evidence: ScalpEvidence, *, same_person: bool) -> Iterator[str]:
     if evidence.points < FEWEST_POINTS:
-        yield f"Only {evidence.points} points were digitised, and a check needs {FEWEST_POINTS}."
+        yield f"Only {evidence.points} points were digitised, and a check needs {FEWEST_POINTS}. Digitise more."
         return
     if evidence.shape_rms_mm > _MOST_SHAPE_MM or evidence.unlikeliness > _MOST_UNLIKELINESS:
-        yield "The head shapes differ by more than hair explains: a thick cap, or another person's MRI."
+        yield "The head shapes differ by more than hair explains: a thick cap, or another person's MRI. Check both."
     elif evidence.noise_mm > _MOST_NOISE_MM:
-        yield f"The points scatter by {evidence.noise_mm:.1f} mm about the scalp, too much to tell whose head it is."
+        yield (
+            f"The points scatter by {evidence.noise_mm:.1f} mm about the scalp, too much to tell whose head it is. "
+            "Check the digitiser, and press its stylus to the skin."
+        )
     elif evidence.mirror_log_odds > _MIRROR_LOG_ODDS:
         yield "The points' mirror image fits better. Check the left and right of the MRI and of the fiducials."
-    elif evidence.same_head_log_odds < _LEAST_SAME_HEAD_LOG_ODDS:
+    elif evidence.same_head_log_odds < _LEAST_SAME_HEAD_LOG_ODDS and not same_person:
         yield "The points do not tell this head from a look-alike's; check the MRI, or digitise more points."
     elif evidence.mirror_log_odds > -_MIRROR_LOG_ODDS:
         yield "The points' mirror image fits about as well, so left and right cannot be checked; digitise more points."
     if evidence.off_scalp_share > _MOST_OFF_SCALP_SHARE:
-        yield f"{evidence.off_scalp_share:.0%} of the points are over {_OFF_SCALP_MM:.0f} mm from the scalp."
+        yield (
+            f"{evidence.off_scalp_share:.0%} of the points are over {_OFF_SCALP_MM:.0f} mm from the scalp. "
+            "Remove any that were taken in the air, or on the neck."
+        )
     if abs(evidence.scale - 1) > _MOST_SCALE_ERROR:
-        yield f"The two heads differ in size by {abs(evidence.scale - 1):.0%}."
+        yield f"The two heads differ in size by {abs(evidence.scale - 1):.0%}. Check their units."
     if (evidence.farthest_fiducial_mm or 0) > _MOST_FIDUCIAL_MM:
-        yield f"A digitised fiducial lies {evidence.farthest_fiducial_mm:.0f} mm from the MRI's."
-    if not bound95_mm <= _MOST_BOUND_MM:
-        yield f"The points do not hold the pose firmly ({bound95_mm:.1f} mm); digitise the nose and brow too."
+        yield f"A digitised fiducial lies {evidence.farthest_fiducial_mm:.0f} mm from the MRI's. Check their names."
 
 
 def _usable_points_mm(digitisation: Digitisation, head: MriHead) -> Floats:

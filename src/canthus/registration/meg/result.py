@@ -42,6 +42,13 @@ class OpticalFit:
     def objections(self) -> list[str]:
         return self.registration.objections
 
+    @property
+    def notes(self) -> list[str]:
+        return self.registration.notes
+
+    def to_narrow_the_bound(self) -> str:
+        return self.registration.to_narrow_the_bound()
+
     def error_bound95_mm(self, target_mm: Floats) -> float:
         return self.registration.error_bound95_mm(move(np.linalg.inv(self.mri_from_fixed), target_mm))
 
@@ -49,6 +56,8 @@ class OpticalFit:
 @dataclass(frozen=True, eq=False, repr=False)
 class Coregistration(Judged):
     """Positions are millimetres of MRI coordinates, which are FreeSurfer's surface RAS."""
+
+    default_tolerance_mm = 5.0
 
     digitisation: Digitisation
     head: MriHead
@@ -73,6 +82,13 @@ class Coregistration(Judged):
     @cached_property
     def objections(self) -> list[str]:
         return [*self.doubts, *self.fit.objections]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.fit.notes
+
+    def to_narrow_the_bound(self) -> str:
+        return self.fit.to_narrow_the_bound()
 
     @property
     def mid_head_bound95_mm(self) -> float:

@@ -88,7 +88,8 @@ class Viewer {
 
   // Where each marker shows, and whether it is on the side of the head that is turned away.
   spots() {
-    const project = this.camera.projection, inside = this.scene.insideHeadMm, { toViewer } = this.camera.axes;
+    const project = this.camera.projection, { toViewer } = this.camera.axes;
+    const inside = this.scene.showsTargets ? null : this.scene.insideHeadMm; // a target lies deep, and has no far side
     return this.markers.map((marker) => {
       const [column, row] = project(marker.position), outward = inside && plus(marker.position, inside, -1);
       return { marker, column, row, isFar: inside && dot(outward, toViewer) < -0.15 * Math.hypot(...outward) };

@@ -19,7 +19,7 @@ from canthus.study.results import figures
 from canthus.study.results.findings import Findings, Row, Table
 from canthus.study.study import PRIMARY, TITLES, Study
 from canthus.synthetic.seeds import Stream
-from canthus.training.bundle.calibration import (
+from canthus.training.bundle.gate import (
     FAILURE_MM,
     RESIDUAL_REACHES_MM,
     RESIDUAL_SHARES,

@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from canthus.geometry.arrays import Floats, Mask
 from canthus.study.settings import StudySettings
 from canthus.synthetic.seeds import Stream
-from canthus.training.bundle.calibration import FAILURE_MM
+from canthus.training.bundle.gate import FAILURE_MM
 
 CALIBRATION_BINS = 10
 

@@ -13,11 +13,12 @@ from canthus.synthetic.people import Head, draw_sitter
 from canthus.synthetic.seeds import Stream
 from canthus.system.files import replacing
 from canthus.system.version import __version__
-from canthus.training.bundle.calibration import CLOSED_GATE, calibrate_radii
 from canthus.training.bundle.export import export_for_bundle
 from canthus.training.bundle.face_model import learn_face_model
+from canthus.training.bundle.gate import CLOSED_GATE
 from canthus.training.bundle.manifest import Trial, placed_on, trials_of, tune_fusion, write_manifest
 from canthus.training.bundle.run import Run
+from canthus.training.calibrate.radii import calibrate_radii
 
 Advance = Callable[[], object]
 
@@ -28,7 +29,7 @@ def validation_steps(run: Run) -> int:
 
 
 def assemble(run: Run, networks: Mapping[str, nn.Module], destination: Path, command: str, advance: Advance) -> None:
-    """Write a complete bundle to the new folder `destination`."""
+    """Write a bundle to the new folder `destination`. It has the shipped calibration, from which its own starts."""
     recipe = run.recipe
     with replacing(destination) as folder:
         folder.mkdir()

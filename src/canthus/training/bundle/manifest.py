@@ -22,7 +22,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.synthetic.scenes import damaged_scan
 from canthus.synthetic.surface import Sitter
-from canthus.training.bundle.calibration import search_fusion
+from canthus.training.bundle.gate import search_fusion
 
 
 class Trial(NamedTuple):

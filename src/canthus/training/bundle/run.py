@@ -13,7 +13,7 @@ from canthus.synthetic.head_model import HeadModel
 from canthus.synthetic.people import draw_sitter
 from canthus.training.loop.team import Team
 from canthus.training.loop.train import StepReport, Task, train
-from canthus.training.recipe import Recipe
+from canthus.training.recipe import CalibrationRecipe, Recipe
 from canthus.training.tasks.experts import clean_task, occlusion_task
 from canthus.training.tasks.finder import finder_task
 
@@ -27,6 +27,12 @@ class Run:
     """The first defines the landmarks and trains everything. The others add variety for the finder."""
     folder: Path
     team: Team
+
+    @property
+    def digest(self) -> str:
+        """Identifies all that the bundle depends on, but for the size of its calibration."""
+        recipe = msgspec.structs.replace(self.recipe, calibration=CalibrationRecipe())
+        return hashlib.sha256(msgspec.json.encode([recipe, [model.digest for model in self.heads]])).hexdigest()
 
     def task(self, name: str) -> Task:
         """One network, freshly initialised from the recipe's seed, and what it learns from."""

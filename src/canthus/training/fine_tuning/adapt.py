@@ -24,9 +24,9 @@ from canthus.synthetic.seeds import Stream
 from canthus.synthetic.surface import sample_skin
 from canthus.system.files import replacing
 from canthus.system.version import __version__
-from canthus.training.bundle.calibration import COVERAGE
 from canthus.training.bundle.export import export_for_bundle
 from canthus.training.bundle.manifest import Trial, placed_on, trials_of, tune_fusion, write_manifest
+from canthus.training.calibrate.radii import COVERAGE
 from canthus.training.fine_tuning.landmark_transfer import places_on_mean, with_landmarks
 from canthus.training.fine_tuning.run import FineTuning
 

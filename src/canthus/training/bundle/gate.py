@@ -1,26 +1,16 @@
-"""The validation search of section 2.4 for the gate and the residual, and the calibration of the radii."""
+"""The validation search of section 2.4 for the gate and the residual."""
 
-from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.optimize import linprog
 
-from canthus.detection.bundle.radii import RadiusModel
 from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse, gate_is_open
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
-from canthus.landmarks import mirror_name, without_side
 
 FAILURE_MM = 6.0
-COVERAGE = 0.95
-# Two raters differ by up to about 1 mm along each axis (Li and others, Aesthetic Plastic Surgery, 2022). So each has a
-# standard deviation of 0.85 mm, and a 95 % radius on a surface of 2.1 mm. We allow more where nothing marks the place.
-_SHARP_MM, _VAGUE_MM = 2.1, 3.5
-_VAGUE_LANDMARKS = ("glabella", "soft_tissue_nasion", "pogonion", "gnathion", "menton", "preauricular")
-_INFERRED_FACTOR = 1.15  # what it takes to hold 95 % on half-lost MakeHuman heads, which the face model never saw
 _VISIBILITY_CUTOFFS = (0.40, 0.50, 0.60, 0.70, 0.80, 0.90, 0.95)
 _DISCREPANCY_CUTOFFS_MM = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.5, 10.0)
 _SIGMA_QUANTILES = (0.50, 0.60, 0.70, 0.80, 0.90, 0.95, 1.0)
@@ -62,17 +52,3 @@ def search_fusion(predictions: Predictions, truth_mm: Floats, is_occluded: Mask)
         for visibility, discrepancy_mm, sigma in product(_VISIBILITY_CUTOFFS, _DISCREPANCY_CUTOFFS_MM, sigmas)
     )
     return min(gates, key=lambda settings: _rank(predictions, truth_mm, settings))
-
-
-def calibrate_radii(errors_mm: Floats, features: Floats, names: Sequence[str]) -> RadiusModel:
-    """Quantile regression over (scans, L) errors and their (scans, L, F) features. Mirror twins share an intercept."""
-    kinds = np.unique([min(name, mirror_name(name)) for name in names], return_inverse=True)[1]
-    one_hot = np.broadcast_to(np.eye(kinds.max() + 1)[kinds], (*errors_mm.shape, kinds.max() + 1))
-    design = np.concatenate([features, one_hot], axis=2).reshape(errors_mm.size, -1)
-    # The dual of the pinball loss's linear programme: its multipliers are the coefficients.
-    programme = linprog(
-        -np.log(errors_mm.ravel()), A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=(COVERAGE - 1, COVERAGE)
-    )
-    slopes, intercepts = np.split(-programme["eqlin"].marginals, [features.shape[2]])
-    definitions_mm = [_VAGUE_MM if without_side(name) in _VAGUE_LANDMARKS else _SHARP_MM for name in names]
-    return RadiusModel(intercepts[kinds].tolist(), slopes.tolist(), definitions_mm, _INFERRED_FACTOR)

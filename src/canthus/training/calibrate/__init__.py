@@ -1,0 +1,1 @@
+"""All that makes a bundle's `Calibration`, from generated scans alone."""

@@ -1,0 +1,72 @@
+"""Fit when a candidate of the finder's is a face, on scenes with one and scenes with none."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.random import Generator
+
+from canthus.detection.bundle.calibration import Acceptance, Calibration
+from canthus.detection.bundle.loading import Bundle
+from canthus.detection.detect import FULL, ROUGH, examine
+from canthus.detection.finder.candidates import find_candidates
+from canthus.geometry.arrays import Floats
+from canthus.geometry.rigid import lengths, move, random_pose
+from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people import draw_sitter, with_strange_relief
+from canthus.synthetic.scenes import complete_scan, damaged_scan, faceless_scan
+from canthus.training.calibrate.regression import fit_logistic, rounded
+
+WATCHED_SUPPORT = 6.0
+"""While scenes are examined, so little support is not yet negligible."""
+
+_SPACING_MM, _REACH_MM = 1.6, 200.0
+_STRANGE_SHARE = 0.4  # real faces, and their thick slices, fit the face model worse than generated ones
+_CANDIDATES = 2
+_FOUND_WITHIN_MM, _LOST_BEYOND_MM = 10.0, 20.0  # the five's mean error; between these, a candidate is of neither kind
+_FALSE_FACE_COST = 5.0  # against a missed one
+_NEGLIGIBLE_QUANTILE, _CONVINCING_QUANTILE, _SURE_MARGIN = 0.001, 0.99, 1.25
+
+
+class Examined(Struct):
+    is_of_faceless_scene: bool
+    is_face: bool
+    support: float
+    signs: dict[str, float]
+
+
+def examine_scene(heads: Sequence[HeadModel], bundle: Bundle, rng: Generator) -> Iterator[Examined]:
+    """The later head models give faces that the face model never saw, as real ones are."""
+    points_mm, five_mm = _scene(heads[int(rng.integers(len(heads)))], rng)
+    pose, effort = random_pose(rng), FULL if rng.random() < 0.5 else ROUGH
+    points_mm = move(pose, points_mm)
+    for candidate in find_candidates(points_mm, bundle, effort.finding)[:_CANDIDATES]:
+        if candidate.support >= WATCHED_SUPPORT and (found := examine(points_mm, candidate, bundle, effort)):
+            found_mm = move(np.linalg.inv(found.experts.upright_from_cloud @ pose), found.fit.landmarks_mm[:5])
+            error_mm = np.inf if five_mm is None else lengths(found_mm - five_mm).mean()
+            if not _FOUND_WITHIN_MM < error_mm < _LOST_BEYOND_MM:
+                yield Examined(five_mm is None, bool(error_mm < _LOST_BEYOND_MM), candidate.support, dict(found.signs))
+
+
+def _scene(model: HeadModel, rng: Generator) -> tuple[Floats, Floats | None]:
+    """Return its points, and the five landmarks of its face if it has one."""
+    if (kind := rng.random()) < 0.5:
+        head = draw_sitter(model, rng)
+        head = with_strange_relief(head, rng) if rng.random() < _STRANGE_SHARE else head
+        return (complete_scan if kind < 0.08 else damaged_scan)(head, rng, _SPACING_MM, _REACH_MM).points, head.five
+    return faceless_scan(model, rng, _SPACING_MM).points, None
+
+
+def with_acceptance(calibration: Calibration, examined: Sequence[Examined]) -> Calibration:
+    is_face = fit_logistic([one.signs for one in examined], [one.is_face for one in examined])
+    is_face = replace(is_face, intercept=rounded(is_face.intercept - np.log(_FALSE_FACE_COST)))
+    accepted = [one.support for one in examined if is_face.log_odds(one.signs) > 0] or [WATCHED_SUPPORT]
+    of_others = [one.support for one in examined if one.is_of_faceless_scene] or [WATCHED_SUPPORT]
+    acceptance = Acceptance(
+        is_face=is_face,
+        negligible_support=rounded(np.quantile(accepted, _NEGLIGIBLE_QUANTILE)),
+        convincing_support=rounded(np.quantile(of_others, _CONVINCING_QUANTILE)),
+        sure_support=rounded(_SURE_MARGIN * max(of_others)),
+    )
+    return replace(calibration, acceptance=acceptance)

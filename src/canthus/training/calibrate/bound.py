@@ -1,0 +1,98 @@
+"""Fit the narrowest bound that holds in every family of differences, and that lets no large error be trusted.
+
+It minimises the bound's mean logarithm, with a price on each pair's shortfall. A family's price rises until the bound
+covers enough of it: that is dual ascent on the constraints.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from canthus.detection.bundle.calibration import BoundModel
+from canthus.geometry.arrays import Floats
+from canthus.registration.result import Registration
+from canthus.training.calibrate.records import Reading
+from canthus.training.calibrate.regression import require, rounded
+
+COVERAGE = 0.965  # above 95 %, since a family's next sample may be a little worse than this one
+_FALSE_PASS_MM = 2.85  # likewise under the 3 mm that may never be trusted by default
+_FALSE_PASS_PRICE = 150.0
+_OF_OWN_RADIUS = ("always", "unexplained shape")
+_MOST_ADDED_MM2 = 4.0  # for a sign of 1. Unlimited, a sign that generated pairs seldom show would get any factor
+_FEWEST_PAIRS, _FEWEST_OF_A_FAMILY = 50, 40
+_ROUNDS = 40
+_SOFTNESS = 0.03  # of the edge between inside and outside, in the logarithm
+
+
+class Outcome(NamedTuple):
+    groups: set[str]
+    """The families and the kinds that the pair counts in."""
+    reading: Reading
+
+
+def fit_bound(outcomes: Sequence[Outcome]) -> BoundModel:
+    require(len(outcomes), _FEWEST_PAIRS)
+    names = sorted(outcomes[0].reading.widening_signs)
+    terms = _terms([outcome.reading for outcome in outcomes], names)
+    log_errors = np.log([outcome.reading.errors_mm for outcome in outcomes])
+    memberships = _memberships(outcomes)
+    # The fit's own radius has a part that is certain, so it is never narrowed.
+    limits = np.array([(1, np.inf), *[(0, np.inf)] * (len(_OF_OWN_RADIUS) - 1), *[(0, _MOST_ADDED_MM2)] * len(names)])
+
+    factors: Floats = np.ones(terms.shape[2])
+    prices = np.ones(memberships.shape[1])
+    for _ in range(_ROUNDS):
+        factors = _cheapest(terms, log_errors, memberships @ (prices / memberships.mean(axis=0)), factors, limits)
+        is_outside = expit((log_errors - np.log(terms @ factors) / 2) / _SOFTNESS)
+        # A family must hold at the middle of the head, where the verdict is given, and over all targets.
+        outside_shares = np.maximum(is_outside[:, 0] @ memberships, is_outside.mean(axis=1) @ memberships)
+        prices *= np.clip(outside_shares / memberships.sum(axis=0) / (1 - COVERAGE), 0.3, 3) ** 0.7
+    of_own_radius, added_mm2 = np.split(factors, [len(_OF_OWN_RADIUS)])
+    return BoundModel(
+        dict(zip(_OF_OWN_RADIUS, map(rounded, of_own_radius), strict=True)),
+        dict(zip(names, map(rounded, added_mm2), strict=True)),
+    )
+
+
+def _terms(readings: Sequence[Reading], names: Sequence[str]) -> Floats:
+    """Return (pairs, targets, factors): the square of the bound is their sum, weighted by the factors."""
+    radii_mm2 = np.square([reading.own_radii_mm for reading in readings])[:, :, None]
+    of_own, added = (
+        np.square([[reading.widening_signs[name] for name in some] for reading in readings])[:, None]
+        for some in (_OF_OWN_RADIUS, names)
+    )
+    return np.concatenate([of_own * radii_mm2, added * np.ones_like(radii_mm2)], axis=2)
+
+
+def _memberships(outcomes: Sequence[Outcome]) -> Floats:
+    """Return (pairs, groups), of the group of all and of each that is large enough to say anything."""
+    groups = sorted(set().union(*(outcome.groups for outcome in outcomes)))
+    is_member = np.array([[True, *(group in outcome.groups for group in groups)] for outcome in outcomes], float)
+    memberships: Floats = is_member[:, is_member.sum(axis=0) >= _FEWEST_OF_A_FAMILY]
+    return memberships
+
+
+def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, limits: Floats) -> Floats:
+    """Return the factors of least cost, when a pair's shortfall at each target costs its price."""
+    units = terms.mean(axis=(0, 1)) + 1e-9
+    scaled = terms / units
+    false_pass_prices = np.zeros_like(log_errors)
+    false_pass_prices[:, 0] = _FALSE_PASS_PRICE * log_errors.shape[1] * (log_errors[:, 0] > np.log(_FALSE_PASS_MM))
+    log_refusing = np.log(Registration.default_tolerance_mm) + 2 * _SOFTNESS
+
+    def cost(scaled_factors: Floats) -> tuple[float, Floats]:
+        squares_mm2 = scaled @ scaled_factors
+        log_bounds = np.log(squares_mm2) / 2
+        values, slopes = log_bounds.copy(), np.ones_like(log_bounds)
+        for price, log_needed in ((prices[:, None], log_errors), (false_pass_prices, log_refusing)):
+            shortfalls = (log_needed - log_bounds) / _SOFTNESS
+            values += price * _SOFTNESS * np.logaddexp(0, shortfalls)
+            slopes -= price * expit(shortfalls)
+        return float(values.mean()), np.einsum("nt,ntk->k", slopes / (2 * squares_mm2), scaled) / values.size
+
+    best = minimize(cost, start * units, jac=True, bounds=limits * units[:, None], method="L-BFGS-B")
+    factors: Floats = best.x / units
+    return factors
