@@ -38,6 +38,27 @@ def test_a_pixel_becomes_camera_millimetres(tmp_path, name, camera, options, ste
     assert_allclose(scan.points, np.array([[20, 7.5, 1000]]) * step_mm)
 
 
+RATIONAL = {"k1": 0.53, "k2": -0.01, "p1": 0, "p2": 0, "k3": 0, "k4": 0.87, "k5": 0.1, "k6": 0}
+
+
+@pytest.mark.parametrize(
+    "lens",
+    [
+        RATIONAL,
+        {"distortion": RATIONAL},
+        {"dist_coeffs": [list(RATIONAL.values())]},
+        {"distCoeffs": [*RATIONAL.values(), 0, 0, 0, 0]},
+        {"distortion_model": "rational_polynomial", "distortion_coefficients": {"data": list(RATIONAL.values())}},
+        {"D": list(RATIONAL.values())},
+    ],
+)
+def test_a_rational_lens_is_undone_under_any_name(tmp_path, lens):
+    x, y, _ = canthus.read(one_pixel(tmp_path, camera=REALSENSE | {"fx": 3, "fy": 3} | lens)).points[0] / 1000
+    r2 = x * x + y * y
+    radial = (1 + 0.53 * r2 - 0.01 * r2**2) / (1 + 0.87 * r2 + 0.1 * r2**2)
+    assert_allclose(np.array([x, y]) * radial, [2 / 3, 0.5], atol=1e-6)
+
+
 def test_distortion_is_undone(tmp_path):
     camera = REALSENSE | {"fx": 5, "fy": 5, "model": "brown_conrady", "coeffs": [0.2, 0, 0, 0, 0]}
     x, y, _ = canthus.read(one_pixel(tmp_path, camera=camera)).points[0] / 1000
@@ -54,6 +75,10 @@ def test_distortion_is_undone(tmp_path):
         (REALSENSE | {"ppx": np.nan}, "finite"),
         (REALSENSE | {"depth_scale": -1}, "positive, finite"),
         (REALSENSE | {"model": 5}, "not Brown-Conrady"),
+        (REALSENSE | {"distortion_model": "equidistant", "D": [0.1, 0, 0, 0]}, "not Brown-Conrady"),
+        (REALSENSE | {"coeffs": [0.1] * 12}, "not Brown-Conrady"),
+        (REALSENSE | {"radial_distortion": [0.1, 0.2, 0.3]}, "radial_distortion is not a list of k1"),
+        (REALSENSE | {"colour": {"k1": 0.1}, "depth": {"k1": 0.2}}, "several different sets"),
         ({"focal": 3}, "neither Open3D's"),
     ],
 )
