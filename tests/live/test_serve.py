@@ -97,6 +97,7 @@ def test_a_point_of_the_camera_lands_on_the_right_ras_point(head, ct, rng, tmp_p
                     assert (fields["state"], ras_from_camera) == ("no face", None)
                     continue
                 assert (fields["state"], list(fields["target_bounds95_mm"])) == ("trusted", ["(0, 0, 30)"])
+                assert (fields["scale"], fields["same_person"]) == (pytest.approx(1, abs=0.005), False)
                 errors_mm = lengths(move(ras_from_camera @ pose, head.five) - move(ras_from_upright, head.five))
                 assert errors_mm.max() < 1.5
             assert json.loads(client.wait_for_message("CanthusState", timeout=9).string)["state"] == "no frames"
@@ -135,3 +136,19 @@ def test_a_replay_needs_no_camera(run, save, rng, tmp_path):
         assert "First trusted" in run("replay", "--to", address, "--count", 30, "--rate", 5).out
     refused = run("replay", "--to", address, "--count", 1)
     assert (refused.status, "is canthus serve running?" in refused.err) == (1, True)
+
+
+def test_a_target_may_have_an_accent_and_the_server_ends_cleanly_beside_a_client(
+    head, mesh, save, rng, tmp_path, capfd
+):
+    (tmp_path / "plan.csv").write_text("name,x,y,z\nlésion,0,30,-60\n", "utf-8")
+    client = None
+    try:
+        with serving(save("head.ply", mesh), *INTRINSICS, "--target", tmp_path / "plan.csv") as port:
+            client = pyigtl.OpenIGTLinkClient("127.0.0.1", port)
+            fields, _ = answer_to(client, film.Shot(head, film.swaying_pose(1.0)).depth_image(rng))
+            assert list(fields["target_bounds95_mm"]) == ["lésion"]
+    finally:
+        if client:
+            client.stop()
+    assert "Traceback" not in capfd.readouterr().err

@@ -100,9 +100,14 @@ def hiding_native_messages() -> Iterator[None]:
 @contextmanager
 def until_interrupted() -> Iterator[None]:
     """For a command that runs until it is stopped: Ctrl+C, or a request to terminate, is its normal end."""
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # asyncio ends its tasks in order only for Ctrl+C, so the request is passed on as one.
+    handlers = {
+        signal.SIGINT: signal.signal(signal.SIGINT, signal.default_int_handler),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)),
+    }
     try:
         with suppress(KeyboardInterrupt):
             yield
     finally:
-        signal.signal(signal.SIGTERM, earlier_handler)
+        for number, earlier_handler in handlers.items():
+            signal.signal(number, earlier_handler)

@@ -1,9 +1,9 @@
 """From a depth frame to what is sent for it: its state, and its pose only if that is trusted."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Literal
 
-import msgspec
 from pyigtl import StringMessage, TransformMessage
 
 from canthus.api.reference import Reference
@@ -48,7 +48,8 @@ class Update:
             "same_person": self.same_person,
             "notes": self.notes,
         }
-        messages = [StringMessage(msgspec.json.encode(fields).decode(), self.timestamp, STATE_DEVICE)]
+        # With accents escaped, since pyigtl fails on any text but ASCII.
+        messages = [StringMessage(json.dumps(fields), self.timestamp, STATE_DEVICE)]
         if self.ras_from_camera is not None:
             messages.insert(0, TransformMessage(self.ras_from_camera, self.timestamp, POSE_DEVICE))
         return b"".join(message.pack() for message in messages)
@@ -67,7 +68,7 @@ class Tracker:
     depth_scale_mm: float | None = None
 
     def __post_init__(self) -> None:
-        if len(msgspec.json.encode(dict.fromkeys(self.reference.targets, 1000.001))) > _MOST_TARGET_BYTES:
+        if len(json.dumps(dict.fromkeys(self.reference.targets, 1000.001))) > _MOST_TARGET_BYTES:
             raise UsageError("there are more targets than one OpenIGTLink message can hold")
 
     def update(self, frame: DepthFrame) -> Update:
