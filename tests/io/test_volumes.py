@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import nibabel
@@ -123,12 +124,12 @@ def geometry(lps_from_index, index):
     )
 
 
-def write_series(folder, values, lps_from_index=LPS_FROM_INDEX, slices=None, compress=False):
+def write_series(folder, values, lps_from_index=LPS_FROM_INDEX, slices=None, compress=False, **tags):
     folder.mkdir(parents=True, exist_ok=True)
     series = generate_uid()
     for index in slices or range(values.shape[2]):
         header = dataset(values[..., index].T + np.int16(1024), series)
-        header.update({"RescaleIntercept": -1024, "RescaleSlope": 1})
+        header.update({"RescaleIntercept": -1024, "RescaleSlope": 1} | tags)
         for fields in geometry(lps_from_index, index):
             header.update(fields)
         if compress:
@@ -136,6 +137,28 @@ def write_series(folder, values, lps_from_index=LPS_FROM_INDEX, slices=None, com
         # No extension, and no order in the names.
         header.save_as(folder / header.SOPInstanceUID[-12:].replace(".", ""), enforce_file_format=True)
     return folder
+
+
+@pytest.mark.parametrize(
+    ("sign", "tags"),
+    [
+        (1, {"EchoNumbers": [1, 2]}),
+        (1, {"PhotometricInterpretation": "MONOCHROME1"}),
+        (-1, {"PhotometricInterpretation": "MONOCHROME1"}),
+    ],
+)
+def test_dicom_with_two_echo_numbers_or_with_white_air(tmp_path, tissue, head, sign, tags):
+    scan = canthus.read(write_series(tmp_path, (sign * (1000 * tissue - 500)).astype(np.int16), **tags))
+    assert five_error(canthus.locate(scan), move(LPS_FROM_UPRIGHT, head.five)) < 2
+    assert scan.skin_level == pytest.approx(0, abs=30)
+
+
+def test_a_zipped_study_with_a_stray_text_file_reads_as_its_folder_does(tmp_path, ct):
+    write_series(tmp_path / "disc/head", ct)
+    write_series(tmp_path / "disc/scout", ct, slices=range(2))
+    (tmp_path / "disc/Version.txt").write_text("viewer 1.0", "utf-8")
+    zipped = shutil.make_archive(tmp_path / "study", "zip", tmp_path / "disc")
+    assert np.array_equal(canthus.read(zipped).points, canthus.read(tmp_path / "disc").points)
 
 
 def test_dicom_from_a_tilted_gantry_with_uneven_compressed_slices(tmp_path, head):

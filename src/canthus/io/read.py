@@ -53,11 +53,11 @@ def read(
 
 
 def scan_in(folder: Path, *, has_intrinsics: bool = False) -> Path:
-    """The one scan of an unpacked zip. Beside a mesh, a text file is taken for its notes or landmarks."""
+    """The one scan of an unpacked zip. Beside a mesh or DICOM, a text file is taken for its notes or landmarks."""
     scans = find_scans([folder], has_intrinsics=has_intrinsics).scans
+    scans = [scan for scan in scans if format_of(scan) is not TEXT] or scans
     if scans and all(scan.is_dir() for scan in scans):
         return folder  # DICOM, whose series are chosen as in any folder
-    scans = [scan for scan in scans if format_of(scan) is not TEXT] or scans
     if len(scans) != 1:
         names = ", ".join(scan.name for scan in scans[:4])
         raise ValueError(f"it holds {len(scans)} scans ({names}); unpack it" if scans else "it holds no scan")

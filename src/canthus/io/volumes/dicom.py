@@ -5,6 +5,7 @@ No tag's text is ever repeated, even in errors: a series is described by its siz
 
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,19 @@ def _volume(stack: list[Slice]) -> Volume:
 
 
 def read_dicom(path: Path, series: int | None, skin_level: float | None) -> Scan:
-    return skin_of(_volume(_chosen(path, _stacks(path), series)), path, skin_level)
+    stack = _chosen(path, _stacks(path), series)
+    volume = _volume(stack)
+    if not (stack[0].is_shown_inverted and _has_greatest_values_outside(volume.values)):
+        return skin_of(volume, path, skin_level)
+    top = float(volume.values.max())
+    scan = skin_of(replace(volume, values=top - volume.values), path, None if skin_level is None else top - skin_level)
+    return replace(scan, skin_level=None if scan.skin_level is None else top - scan.skin_level)
+
+
+def _has_greatest_values_outside(values: Floats) -> bool:
+    """MONOCHROME1 says only how values are shown. Air may still be the least of them, as in Hounsfield units."""
+    corners = values[:, :: values.shape[1] - 1, :: values.shape[2] - 1]
+    return bool(np.median(corners) > values[::4, ::4, ::4].mean())
 
 
 def study_of(folder: Path) -> str | None:

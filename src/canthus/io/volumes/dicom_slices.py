@@ -27,6 +27,8 @@ class Slice:
     series: tuple[Any, ...]
     """Equal for slices that stack into one volume."""
     is_magnitude: bool
+    is_shown_inverted: bool
+    """True for MONOCHROME1, whose least value is shown white."""
     shape: tuple[int, int]
     origin: Floats
     steps: Floats
@@ -73,8 +75,9 @@ def _slices(path: Path, header: pydicom.Dataset) -> Iterator[Slice]:
         yield Slice(
             path=path,
             frame=frame,
-            series=(header.get("SeriesInstanceUID"), header.get("EchoNumbers"), shape, *steps.round(2).ravel()),
+            series=(header.get("SeriesInstanceUID"), str(header.get("EchoNumbers")), shape, *steps.round(2).ravel()),
             is_magnitude=_is_magnitude(header, frame),
+            is_shown_inverted=header.get("PhotometricInterpretation") == "MONOCHROME1",
             shape=shape,
             origin=np.array(origin, float) + offset_mm * np.cross(along_row, down_column),
             steps=steps,
