@@ -134,3 +134,19 @@ def test_realsense_models_by_number(tmp_path, number, name):
     radial = 1 + k1 * (x * x + y * y)
     column = {0: x, 4: x * radial + 2 * p1 * x * y, 2: x * radial + 2 * p1 * x * y * radial**2}[number]
     assert column == pytest.approx(0.4, abs=1e-6)
+
+
+def test_float_metres_stay_metres_beside_the_cameras_own_scale(tmp_path):
+    Image.fromarray(np.full((3, 4), 0.5, np.float32)).save(tmp_path / "d.tif")
+    (tmp_path / "d.json").write_text(json.dumps(REALSENSE | {"depth_scale": 0.00025}))
+    assert_allclose(canthus.read(tmp_path / "d.tif").points[:, 2], 500)
+
+
+@pytest.mark.parametrize("factor", [0.5, 1.33, 3.75])
+def test_the_intrinsics_of_another_size_of_image_are_refused_unless_it_is_stated(tmp_path, factor):
+    Image.fromarray(np.full((240, 320), 500, np.uint16)).save(tmp_path / "d.png")
+    camera = dict(zip(("fx", "fy", "ppx", "ppy"), factor * np.array([300, 300, 160, 120]), strict=True))
+    with pytest.raises(canthus.InputError, match="principal point"):
+        canthus.read(tmp_path / "d.png", intrinsics=tuple(camera.values()))
+    (tmp_path / "d.json").write_text(json.dumps(camera | {"width": 320, "height": 240}))
+    assert len(canthus.read(tmp_path / "d.png").points) == 320 * 240

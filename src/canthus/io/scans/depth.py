@@ -17,6 +17,8 @@ from canthus.io.scans.camera import Camera, read_camera
 from canthus.scan import Scan
 
 _SATURATED = 65_535
+_MOST_OFF_MIDDLE = 0.1  # of the image's side; real cameras are within a few per cent
+_FEWEST_PIXELS = 64  # along a side; a smaller image is no camera's whole frame
 _MOST_METRES = 50.0  # no depth camera sees farther than this, nor nearer than this many millimetres
 
 
@@ -57,15 +59,28 @@ def depth_scan(steps: NDArray[Any], camera: Camera, depth_scale_mm: float | None
     height, width = steps.shape
     if camera.size not in (None, (width, height)):
         raise ValueError(f"it is {width} x {height}, but its intrinsics are for {camera.size}")
+    if camera.size is None:
+        _check_principal_point(camera, width, height)
     has_return = (np.isfinite(steps) & (steps > 0) & (steps != _SATURATED)).ravel()
     depths = steps.ravel()[has_return].astype(float)
-    stated_mm = depth_scale_mm or camera.depth_scale_mm
     is_metres = steps.dtype.kind == "f" and len(depths) > 0 and np.median(depths) < _MOST_METRES
+    # A camera's own scale is of its integer steps, and no longer holds once they have been turned into metres.
+    stated_mm = depth_scale_mm or (1000.0 if is_metres and camera.depth_scale_mm else camera.depth_scale_mm)
     step_mm = stated_mm or (1000.0 if is_metres else 1.0)
     points = _rays(camera, width, height).compress(has_return, axis=0)
     points *= depths[:, None]
     points *= step_mm
     return Scan(points, name=name, mm_per_unit=1.0, assumed_depth_step_mm=None if stated_mm else step_mm, kind="depth")
+
+
+def _check_principal_point(camera: Camera, width: int, height: int) -> None:
+    """Intrinsics of a larger or a smaller image of the same scene put it off the middle both ways alike."""
+    off_middle = np.array([camera.cx / width, camera.cy / height]) - 0.5
+    if min(width, height) >= _FEWEST_PIXELS and max(off_middle.min(), -off_middle.max()) > _MOST_OFF_MIDDLE:
+        raise ValueError(
+            f"it is {width} x {height}, but the principal point of its intrinsics suits about {2 * camera.cx:.0f} x "
+            f"{2 * camera.cy:.0f}; give the depth camera's own, or for a cropped image, a JSON with its width and height"
+        )
 
 
 @lru_cache(maxsize=1)
