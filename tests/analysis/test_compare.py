@@ -12,7 +12,7 @@ from support import draw_adult
 import canthus
 from canthus.analysis.swellings import with_swellings
 from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.synthetic import coverings
+from canthus.synthetic import coverings, props
 from canthus.synthetic.changes import with_chin_moved
 from canthus.synthetic.people import with_swelling
 from canthus.synthetic.surface import sample_skin
@@ -133,7 +133,8 @@ def test_the_map_is_saved_for_other_viewers(run, save, head):
 def test_two_folders_are_paired_by_name(run, save, head):
     save("before/p1.ply", scan_of(head))
     np.save(save("after/p2.ply", scan_of(head)).with_name("p1.npy"), scan_of(with_swelling(head, CHEEK, 10, 5), 1))
-    assert "p2.ply: has no scan of the same name" in run("compare", "before", "after").err
+    status, _, err = run("compare", "before", "after", "-o", "c.csv")
+    assert (status, "p2.ply" in err, "left-cheek" in Path("c.csv").read_text("utf-8")) == (1, True, True)
     Path("before/p2.ply").write_text("not a scan")
     assert run("compare", "before", "after", "-o", "c.csv", "-o", "c.json", "-o", "c.html", "-o", "c.png").status == 1
     rows = {
@@ -142,3 +143,19 @@ def test_two_folders_are_paired_by_name(run, save, head):
     }
     assert float(rows["before/p1.ply", "left-cheek", "volume_ml"]["value"]) > 2
     assert "cannot be read" in rows["before/p2.ply", "", ""]["notes"]
+
+
+@pytest.mark.parametrize("mistake", [("--region", "cheak"), ("--exclude", "nose_tip:9"), ("--tolerance", "-1")])
+def test_a_mistake_in_the_options_replaces_no_table(run, save, head, mistake):
+    for folder in ("before", "after"):
+        save(f"{folder}/a.ply", scan_of(head))
+    Path("c.csv").write_text("last night's", "utf-8")
+    assert run("compare", "before", "after", "-o", "c.csv", *mistake).status == 2
+    assert Path("c.csv").read_text("utf-8") == "last night's"
+
+
+def test_a_pair_with_no_face_replaces_an_earlier_report(run, save, head, rng):
+    Path("c.html").write_text("another patient", "utf-8")
+    scans = save("a.ply", scan_of(head)), save("sheet.ply", props.folded_sheet(rng, 100, 2))
+    assert run("compare", *scans, "--units", "mm", "-o", "c.html").status == 3
+    assert "No face found" in Path("c.html").read_text("utf-8")

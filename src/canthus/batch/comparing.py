@@ -10,12 +10,15 @@ from joblib import delayed
 
 from canthus.analysis.change import REPORTED_REGIONS, Change
 from canthus.api.compare import compare
+from canthus.api.measure import as_protocol
 from canthus.api.options import LocateOptions
 from canthus.detection.bundle.loading import load_bundle
 from canthus.errors import CanthusError, InputError, NoFaceError, one_line
 from canthus.io.documents import document_text
 from canthus.io.formats import suffix_of
 from canthus.io.text import one_line_text
+from canthus.registration.regions import check_regions
+from canthus.registration.request import Request
 from canthus.report.changes import KIND, change_csv, change_fields, change_map, change_verdict
 from canthus.report.provenance import Provenance
 from canthus.report.sheet import Card, sheet_bytes, thumbnail_of
@@ -40,6 +43,16 @@ class CompareOptions:
     range_mm: float | None = None
     tolerance_mm: float | None = None
     same_person: bool = False
+
+    def check(self) -> None:
+        """Raise the errors that would otherwise be every pair's."""
+        model, scheme = load_bundle(self.locating.model, self.locating.device).face_model, self.locating.scheme
+        landmarks_mm = dict(zip(model.landmark_names, model.mean_landmarks, strict=True))
+        if scheme:
+            landmarks_mm |= dict(zip(scheme.names, scheme.points.on_mean_mm, strict=True))
+        check_regions([*self.include, *self.exclude, *self.regions], landmarks_mm)
+        as_protocol(self.definitions, None, list(landmarks_mm))
+        Request(tolerance_mm=self.tolerance_mm)
 
     def compare(self, before: Path, after: Path) -> Change:
         locating = self.locating
@@ -69,12 +82,13 @@ class Compared(NamedTuple):
 def pairs_by_name(
     before: Path, befores: Sequence[Path], after: Path, afters: Sequence[Path]
 ) -> list[tuple[Path, Path]]:
-    """Scans that lie at the same place in the two folders, whatever their formats. Each must have one partner."""
+    """Pair the scans that lie at the same place in the two folders, whatever their formats.
+
+    A scan with no partner is paired with the file that is missing, so that its row says so.
+    """
     firsts, seconds = _by_name(before, befores), _by_name(after, afters)
-    if lone := sorted(firsts.keys() ^ seconds.keys()):
-        scan, other = (firsts[lone[0]], after) if lone[0] in firsts else (seconds[lone[0]], before)
-        raise InputError(f"{scan}: has no scan of the same name in {other}")
-    return [(firsts[name], seconds[name]) for name in firsts]
+    firsts |= {name: before / scan.relative_to(after) for name, scan in seconds.items() if name not in firsts}
+    return [(scan, seconds.get(name) or after / scan.relative_to(before)) for name, scan in firsts.items()]
 
 
 def _by_name(folder: Path, scans: Sequence[Path]) -> dict[str, Path]:
@@ -95,6 +109,7 @@ def compare_many(
 ) -> list[Compared]:
     """In the order of the pairs, each a scan before and one after. A bad pair gets its row, and the rest go on."""
     options, results = options or CompareOptions(locating=LocateOptions()), []
+    options.check()
     for result in parallel(jobs, return_as="generator", batch_size=1)(
         delayed(_compared)(*pair, options) for pair in pairs
     ):

@@ -83,12 +83,13 @@ def compare(
 
 
 def _compare_one(before: Path, after: Path, formats: dict[Path, str], options: CompareOptions) -> None:
-    from canthus.cli.outputs import withhold, write
+    from canthus.cli.outputs import reporting_no_face, withhold, write
     from canthus.cli.register import say_verdict
     from canthus.report.changes import region_rows
     from canthus.report.maps import MESH_SUFFIXES
 
-    with working("Comparing"):
+    options.check()
+    with reporting_no_face(formats, f"From {before} to {after}"), working("Comparing"):
         change = options.compare(before, after)
         allowed = {file: suffix for file, suffix in formats.items() if change.is_usable or suffix not in MESH_SUFFIXES}
         contents = {file: _change_bytes(change, suffix, options) for file, suffix in allowed.items()}

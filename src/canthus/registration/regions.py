@@ -40,6 +40,12 @@ def in_named_region(region: str, on_mean_head_mm: Floats) -> Mask:
     return holds(np.abs(x), y, z) & (x * _HALVES[side][0] > 0 if side else True)
 
 
+def check_regions(regions: Sequence[str], landmarks_mm: dict[str, Floats]) -> None:
+    """Refuse a misspelt region before any scan is read. The landmarks are any face's."""
+    points_mm = np.array(list(landmarks_mm.values()))
+    Places(points_mm, points_mm, landmarks_mm, np.eye(4)).in_any(regions, "use")
+
+
 @dataclass(frozen=True)
 class Places:
     """Points to be sorted into regions, with what regions are defined by. All are in the fixed side's local frame."""
@@ -52,10 +58,10 @@ class Places:
 
     def are_used(self, include: Sequence[str], exclude: Sequence[str]) -> Mask:
         """In a region of `include`, if it has any, and in none of `exclude`."""
-        is_used = self._in_any(include, "include") if include else np.ones(len(self.points_mm), bool)
-        return is_used & ~self._in_any(exclude, "exclude")
+        is_used = self.in_any(include, "include") if include else np.ones(len(self.points_mm), bool)
+        return is_used & ~self.in_any(exclude, "exclude")
 
-    def _in_any(self, regions: Sequence[str], verb: str) -> Mask:
+    def in_any(self, regions: Sequence[str], verb: str) -> Mask:
         inside = np.zeros(len(self.points_mm), bool)
         for region in [regions] if isinstance(regions, str) else regions:
             try:
