@@ -4,12 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-from support import painted
+from PIL import Image, ImageColor
+from scipy.spatial import KDTree
+from support import LPS_FROM_UPRIGHT, painted
 
 import canthus
-from canthus.geometry.rigid import move, random_pose
+from canthus.geometry.rigid import move, random_pose, rigid
+from canthus.io.volumes.skin import skin_of
+from canthus.io.volumes.volume import Volume
+from canthus.report.reports import registration_report
+from canthus.report.sections import OTHER_OUTLINE, TARGET
 from canthus.synthetic import props
+from canthus.synthetic.voxeliser import tissue_share
 
 AWKWARD_NAME = "<img src=x onerror=alert(1)>&.obj"
 
@@ -100,3 +106,20 @@ def test_what_was_read_is_shown_when_there_is_no_face(run, save, rng, tmp_path):
 
 def test_our_own_picture_may_be_replaced(run, save, cloud):
     assert [run("locate", save("a.ply", cloud), "-o", "a.png").status for _ in range(2)] == [0, 0]
+
+
+def test_a_registration_draws_its_targets_and_the_moving_scans_outline_on_the_slices(head, cloud, rng):
+    upright_from_index = rigid(2.0 * np.eye(3), [-110, -70, -210])
+    values = 1040 * tissue_share(head, upright_from_index, (111, 125, 130)) - 1000
+    image = skin_of(Volume(values, LPS_FROM_UPRIGHT @ upright_from_index, "LPS"), Path("ct"))
+    target = move(LPS_FROM_UPRIGHT, np.array([20.0, 60, -50]))
+    report = registration_report(canthus.register(move(random_pose(rng), cloud), image, targets={"lesion": target}))
+    assert [list(view.landmarks) for view in report.views] == [[], ["lesion"], []]
+
+    (picture,), sagittal = report.pictures.values(), image.sections[2]
+    pixels = np.asarray(picture)[: len(sagittal.grey), -sagittal.grey.shape[1] :]
+    of_moving, of_target = (np.argwhere((pixels == ImageColor.getrgb(c)).all(axis=2)) for c in (OTHER_OUTLINE, TARGET))
+    assert len(of_moving) > 100
+    assert np.median(KDTree(np.argwhere(sagittal.outline)).query(of_moving)[0]) <= 1
+    column, row, _ = move(sagittal.pixels_from_scan, target).round()
+    assert [row, column] in of_target.tolist()

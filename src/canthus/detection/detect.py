@@ -22,6 +22,7 @@ OBSERVED_WITHIN_MM = 3.0
 _RIVAL_SUPPORT_SHARE = 0.5  # a second reading of one head that has less is not worth its time
 _NEIGHBOURHOOD_MM = 200.0  # of a candidate; it holds the crops of the experts and of the fit, and saves time in a room
 _SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
+_BROAD_MODES = 100  # which a rough fit has too; it takes large weights on them to bend the model onto a cut or a cloth
 _RIM_WEIGHT = 0.15
 _SURELY_VISIBLE = 0.5
 
@@ -65,6 +66,7 @@ class Detection:
             "support": float(np.log(self.support + 1)),
             "area": float(np.log(self.area_mm2 / 10_000 + 0.01)),
             "misfit": float(np.log(self.misfit_mm + 0.2)),
+            "strangeness": float(np.log(np.mean(self.fit.identity[:_BROAD_MODES] ** 2) + 0.1)),
             "fitted finely": float(self.effort.fits_finely),
         }
 

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import lengths, move, random_pose
+from canthus.geometry.rigid import lengths, move, normalised, random_pose
 from canthus.synthetic import coverings, props, scanner
 from canthus.synthetic.fields import log_uniform
 from canthus.synthetic.growth import ADULT_YEARS
 from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people import Head, draw_person
 from canthus.synthetic.surface import Sitter, Surface, sample_skin
 
 _FEWEST_FACE_POINTS = 400
@@ -76,6 +76,20 @@ def _covered(surface: Surface, head: Sitter, rng: Generator, spacing_mm: float, 
     elif kind < 0.46:
         surface = coverings.drape(surface, head, rng)
     return coverings.backdrop(surface, rng, 1.5 * spacing_mm, reach_mm) if rng.random() < 0.2 else surface
+
+
+def defaced_scan(head: Head, rng: Generator, spacing_mm: float) -> Surface:
+    """A head whose eyes, nose and mouth were cut from its image, by a notch or by a slanting plane."""
+    surface = sample_skin(head, rng, spacing_mm)
+    _, y, z = (surface.points / head.size).T
+    top, back = rng.uniform(45, 62), rng.uniform(-50, -25)
+    if rng.random() < 0.6:
+        upward, backward = (top - y).clip(0)[:, None], (z - back).clip(0)[:, None]
+        cut = np.where(upward < 8, upward * (backward > 0) * [0, 1, 0], backward * [0, 0, -1])
+    else:
+        outward = normalised(np.array([0, -rng.uniform(0.3, 1), 1]))
+        cut = -np.outer(((surface.points / head.size - [0, top, 10]) @ outward).clip(0), outward)
+    return _measured(surface.shifted(cut * head.size), rng, None)
 
 
 def faceless_scan(model: HeadModel, rng: Generator, spacing_mm: float) -> Surface:

@@ -100,13 +100,13 @@ class ValidationRecipe(Section, frozen=True, kw_only=True):
 
 
 class CalibrationRecipe(Section, frozen=True, kw_only=True):
-    scenes: Annotated[int, Meta(ge=0)] = 2400
+    scenes: Annotated[int, Meta(ge=0)] = 2000
     """Half with a face, for when to accept one."""
-    prior_couples: Annotated[int, Meta(ge=0)] = 40
+    prior_couples: Annotated[int, Meta(ge=0)] = 36
     """Each is two people, and several scans of each."""
-    couples: Annotated[int, Meta(ge=0)] = 170
+    couples: Annotated[int, Meta(ge=0)] = 160
     """For the bound and the verdict. Half are look-alikes."""
-    population: Annotated[int, Meta(ge=10)] = 4000
+    population: Annotated[int, Meta(ge=10)] = 3600
     """Of adults, and again of any age, among which look-alikes are sought."""
 
 

@@ -15,7 +15,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.synthetic.head_model import HeadModel
 from canthus.synthetic.people import draw_sitter, with_strange_relief
-from canthus.synthetic.scenes import complete_scan, damaged_scan, faceless_scan
+from canthus.synthetic.scenes import complete_scan, damaged_scan, defaced_scan, faceless_scan
 from canthus.training.calibrate.regression import fit_logistic, rounded
 
 WATCHED_SUPPORT = 6.0
@@ -38,24 +38,28 @@ class Examined(Struct):
 
 def examine_scene(heads: Sequence[HeadModel], bundle: Bundle, rng: Generator) -> Iterator[Examined]:
     """The later head models give faces that the face model never saw, as real ones are."""
-    points_mm, five_mm = _scene(heads[int(rng.integers(len(heads)))], rng)
+    points_mm, five_mm, is_defaced = _scene(heads[int(rng.integers(len(heads)))], rng)
     pose, effort = random_pose(rng), FULL if rng.random() < 0.5 else ROUGH
     points_mm = move(pose, points_mm)
     for candidate in find_candidates(points_mm, bundle, effort.finding)[:_CANDIDATES]:
         if candidate.support >= WATCHED_SUPPORT and (found := examine(points_mm, candidate, bundle, effort)):
             found_mm = move(np.linalg.inv(found.experts.upright_from_cloud @ pose), found.fit.landmarks_mm[:5])
-            error_mm = np.inf if five_mm is None else lengths(found_mm - five_mm).mean()
-            if not _FOUND_WITHIN_MM < error_mm < _LOST_BEYOND_MM:
-                yield Examined(five_mm is None, bool(error_mm < _LOST_BEYOND_MM), candidate.support, dict(found.signs))
+            error_mm = np.inf if five_mm is None else float(lengths(found_mm - five_mm).mean())
+            # A defaced head that is rightly posed by its forehead is for `no_face.is_erased` to refuse.
+            if error_mm > _LOST_BEYOND_MM or (error_mm < _FOUND_WITHIN_MM and not is_defaced):
+                yield Examined(five_mm is None, error_mm < _FOUND_WITHIN_MM, candidate.support, dict(found.signs))
 
 
-def _scene(model: HeadModel, rng: Generator) -> tuple[Floats, Floats | None]:
-    """Return its points, and the five landmarks of its face if it has one."""
-    if (kind := rng.random()) < 0.5:
-        head = draw_sitter(model, rng)
-        head = with_strange_relief(head, rng) if rng.random() < _STRANGE_SHARE else head
-        return (complete_scan if kind < 0.08 else damaged_scan)(head, rng, _SPACING_MM, _REACH_MM).points, head.five
-    return faceless_scan(model, rng, _SPACING_MM).points, None
+def _scene(model: HeadModel, rng: Generator) -> tuple[Floats, Floats | None, bool]:
+    """Return its points, the five landmarks of its head if it has one, and whether that was defaced."""
+    if (kind := rng.random()) > 0.6:
+        return faceless_scan(model, rng, _SPACING_MM).points, None, False
+    head = draw_sitter(model, rng)
+    if kind > 0.5:
+        return defaced_scan(head, rng, _SPACING_MM).points, head.five, True
+    head = with_strange_relief(head, rng) if rng.random() < _STRANGE_SHARE else head
+    scan = complete_scan if kind < 0.08 else damaged_scan
+    return scan(head, rng, _SPACING_MM, _REACH_MM).points, head.five, False
 
 
 def with_acceptance(calibration: Calibration, examined: Sequence[Examined]) -> Calibration:
