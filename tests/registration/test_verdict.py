@@ -14,7 +14,6 @@ LIMITS = VerdictLimits(
     least_same_person_log_odds=4,
     other_person_log_odds=-3,
     mirrored_log_odds=5,
-    handed_log_odds=-4,
     most_scale_error=0.03,
     most_skin_offset_mm=2.5,
     most_landmark_excess=3,

@@ -11,14 +11,14 @@ import canthus
 from canthus.detection.bundle.loading import FILES, SHIPPED_BUNDLE
 from canthus.registration.bound import Uncertainty
 from canthus.synthetic.head_model import SMALL_HEAD_MODEL
-from canthus.training.calibrate import couples, priors, verdict
+from canthus.training.calibrate import bound, couples, priors, verdict
 from canthus.training.calibrate import run as stages
 from canthus.training.calibrate.bound import Outcome, fit_bound
 from canthus.training.calibrate.records import Reading
 from canthus.training.calibrate.regression import TooFewCasesError, fit_logistic
 from canthus.training.recipe import STANDARD_RECIPE, Recipe, read_settings
 
-SIGNS = dict.fromkeys(("unexplained shape", "small head", "covering", "outer layer", "gravity", "swelling"), 0.0)
+SIGNS = dict.fromkeys([*bound._OF_OWN_RADIUS, *bound._ADDED_MM2], 0.0)
 
 
 def test_a_logistic_regression_recovers_its_slopes(rng):

@@ -9,15 +9,15 @@ from canthus.registration.regions import in_named_region
 # Those that hold a pose and tell people apart, the most useful first.
 _WORTH_SCANNING = ("nose", "forehead", "right-temple", "left-temple", "right-cheek", "left-cheek")
 _WORTH_EXCLUDING = ("scalp", "forehead", "eyes", "nose", "jaw", "ears", *_WORTH_SCANNING[2:])
+_PLAIN_MISFIT_MM = 0.5
 _ENOUGH_SHARE = 0.4  # of a region's area on the mean face
 
 _OF_A_SCANNER = "One scan is distorted. Check its scanner's calibration, or scan again from nearer."
 _OF_A_POSTURE = "The soft tissue has moved. Scan the face at rest, and in the posture of the other scan."
 _BY_SIGN = {
     "moved nose": "The nose does not move with the rest of the face. Exclude any mask, or the nose if it has changed.",
-    "scalp": "The scalps differ. Exclude the scalp if a cap or hair lies on it.",
-    "swelling": "The face looks swollen in one scan. Exclude the cheeks and the eyes.",
-    **dict.fromkeys(("scale", "gradients", "bowl", "warp"), _OF_A_SCANNER),
+    "outer layer": "One scan lies outside the other all over. Scan bare skin, with no mask or drape on it.",
+    **dict.fromkeys(("scale", "gradients", "bowl", "warp", "relief"), _OF_A_SCANNER),
     **dict.fromkeys(("gravity", "brows"), _OF_A_POSTURE),
 }
 
@@ -25,7 +25,10 @@ _BY_SIGN = {
 def to_narrow_the_bound(fitted: Fitted, parts_mm2: dict[str, float]) -> str:
     """Answer the sign that adds most to the bound."""
     widest = max(parts_mm2, key=parts_mm2.__getitem__)
-    return _leave_out_misfit(fitted) if widest == "unexplained shape" else _BY_SIGN.get(widest) or more_skin(fitted)
+    # The fine shape may fail to show one person because it differs, or because too little of it was scanned.
+    if widest in ("unlike shape", "unexplained shape") and fitted.shape_rms_mm > _PLAIN_MISFIT_MM:
+        return _leave_out_misfit(fitted)
+    return _BY_SIGN.get(widest) or more_skin(fitted)
 
 
 def more_skin(fitted: Fitted) -> str:

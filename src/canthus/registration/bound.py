@@ -13,7 +13,7 @@ where the calibration gives a and b.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, expit
 
 from canthus.detection.bundle.calibration import BoundModel, Signs
 from canthus.geometry.arrays import Floats
@@ -23,24 +23,27 @@ from canthus.registration.fitted import Fitted
 from canthus.registration.icp import TWIST, WEIGHTS, Alignment
 from canthus.registration.residuals import CONFLICT_MM
 
+_SEEN_FAMILIES = ("scale", "gradients", "bowl", "warp", "relief", "gravity", "brows")
 _USUAL_OFFSET_MM = 1.0  # beyond this, a camera's scan that lies outside the other may be of a covering alone
 
 
-def widening_signs(fitted: Fitted, image_count: int) -> Signs:
-    """Return the signs of an error beyond the fit's own estimate. Each is 0 at best, and about 1 when it is plain."""
+def widening_signs(fitted: Fitted, of_identity: Signs | None, image_count: int) -> Signs:
+    """Return the signs of an error beyond the fit's own estimate. Each is 0 at best, and about 1 when it is plain.
+
+    The surest is a fine shape that fails to show one person: what no difference explains has then pulled on the pose.
+    """
     of_nose = fitted.alignment.estimate.weights[fitted.differences.families.get("nose", slice(0))]
-    shape_mm, offset_mm = min(fitted.shape_rms_mm, CONFLICT_MM), fitted.mean_weight_mm("offset")
+    offset_mm = fitted.mean_weight_mm("offset")
     outside_mm = (abs(offset_mm), offset_mm if fitted.probes.is_imaged else -offset_mm, 0.0)[image_count]
-    return fitted.seen_mm | {
+    return {name: fitted.seen_mm[name] for name in _SEEN_FAMILIES} | {
         "always": 1.0,
+        "unlike shape": float(np.sqrt(expit(-of_identity["fine shape"] if of_identity else 0))),
+        "unexplained shape": min(fitted.shape_rms_mm, CONFLICT_MM) ** 2,  # a little is found in every real pair
         "images": float(np.sqrt(image_count)),
-        "small head": max(1 - fitted.probes.face.size, 0) if fitted.probes.face else 0.0,
         "moved nose": float(lengths(of_nose)),
         "covering": float(np.sqrt(fitted.covered_share)),
         "outer layer": max(outside_mm - _USUAL_OFFSET_MM, 0),
         "landmark excess": fitted.landmark_excess,
-        "unexplained shape": shape_mm,
-        "much unexplained shape": shape_mm**2,
     }
 
 

@@ -32,7 +32,6 @@ def identity_signs(fitted: Fitted) -> Signs | None:
     measures_mm = fitted.seen_mm | {
         "whole difference": np.sqrt(np.average(beyond_size_mm**2, weights=fitted.weights)),
         "unexplained shape": min(fitted.shape_rms_mm, CONFLICT_MM),
-        "noise": fitted.alignment.noise_mm,
         "landmark excess": fitted.landmark_excess,
     }
     return {name: float(np.log(measure + 0.1)) for name, measure in measures_mm.items()} | {

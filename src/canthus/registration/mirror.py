@@ -65,7 +65,12 @@ def fit_mirror_image(face: Fitted, moving: Side, fixed: Side) -> MirrorFit | Non
         fit = align(probes, differences, fixed, anchors, proper.estimate._replace(fixed_from_moving=pose), steps)
         if fit.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum():
             rivals.append(MirrorFit(_log_odds(probes, fit, proper), replace(face, anchors=anchors, alignment=fit)))
-    return max(rivals, key=lambda rival: rival.log_odds, default=None)
+    best = max(rivals, key=lambda rival: rival.log_odds, default=None)
+    if best and best.log_odds > 0:
+        # The mirror image has had more steps, which alone can favour it on a symmetric face.
+        settled = align(probes, differences, fixed, face.anchors, proper.estimate, _STEPS)
+        return best._replace(log_odds=min(best.log_odds, _log_odds(probes, best.fitted.alignment, settled)))
+    return best
 
 
 def _log_odds(probes: Probes, mirrored: Alignment, proper: Alignment) -> float:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Calibration
+from canthus.detection.bundle.calibration import Calibration, Signs
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, rigid, scaling
 from canthus.registration.bound import Uncertainty, widening_signs
@@ -27,7 +27,8 @@ def register_pair(pair: Pair) -> Registration:
     if fits.with_scalp and not pair.calibration.bare_scalp.log_odds(fits.with_scalp.signs) > 0:
         fits = fits._replace(with_scalp=None)
     fitted = fits.with_scalp.fitted if fits.with_scalp else fits.face.fitted
-    pose, evidence = _result_pose(pair, fitted), _evidence(pair, fits, fitted)
+    of_identity = identity_signs(fitted)
+    pose, evidence = _result_pose(pair, fitted), _evidence(pair, fits, fitted, of_identity)
     moving, fixed = pair.moving, pair.fixed
     if pair.is_reversed:
         moving, fixed, pose, evidence = fixed, moving, np.linalg.inv(pose), evidence.swapped()
@@ -38,16 +39,16 @@ def register_pair(pair: Pair) -> Registration:
         fixed_from_moving=pose,
         evidence=evidence,
         pair=pair,
-        uncertainty=Uncertainty(fitted, widening_signs(fitted, pair.image_count), pair.calibration.bound),
+        uncertainty=Uncertainty(fitted, widening_signs(fitted, of_identity, pair.image_count), pair.calibration.bound),
         doubts=(*(f"The moving scan {d}" for d in moving.doubts), *(f"The fixed scan {d}" for d in fixed.doubts)),
     )
 
 
-def _evidence(pair: Pair, fits: Fits, fitted: Fitted) -> Evidence:
+def _evidence(pair: Pair, fits: Fits, fitted: Fitted, of_identity: Signs | None) -> Evidence:
     """If the mirror image fits better, it is the mirror image whose identity is judged."""
     limits, mirrored = pair.calibration.verdict, fits.mirrored
-    is_mirrored = mirrored and mirrored.log_odds > limits.mirrored_log_odds
-    signs = identity_signs(mirrored.fitted if mirrored and is_mirrored else fitted)
+    if mirrored and mirrored.log_odds > limits.mirrored_log_odds:
+        of_identity = identity_signs(mirrored.fitted)
     scalp_mm2 = fits.with_scalp.area_mm2 if fits.with_scalp else 0.0
     of_face = with_estimates(surface_evidence(fits.face.fitted), fitted)
     return replace(
@@ -55,7 +56,7 @@ def _evidence(pair: Pair, fits: Fits, fitted: Fitted) -> Evidence:
         overlap_mm2=of_face.overlap_mm2 + scalp_mm2,
         scalp_mm2=scalp_mm2,
         covered_mm2=fitted.covered_mm2,
-        same_person_log_odds=limits.same_person.log_odds(signs) if signs else None,
+        same_person_log_odds=limits.same_person.log_odds(of_identity) if of_identity else None,
         mirror_log_odds=mirrored.log_odds if mirrored else None,
         mirror_shape_rms_mm=mirrored.fitted.shape_rms_mm if mirrored else None,
     )

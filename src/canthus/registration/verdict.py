@@ -50,9 +50,7 @@ def objections(
 
 def remarks(evidence: Evidence, limits: VerdictLimits, *, same_person: bool = False) -> Iterator[str]:
     """Yield what the user should know of a result, though it does not refuse it."""
-    if evidence.mirror_log_odds is not None and (
-        limits.handed_log_odds < evidence.mirror_log_odds <= limits.mirrored_log_odds
-    ):
+    if evidence.mirror_log_odds is not None and abs(evidence.mirror_log_odds) <= limits.mirrored_log_odds:
         yield (
             "The face is too symmetric, as scanned, to show its handedness: its mirror image fits about as well. "
             "Check left and right by other means."

@@ -25,11 +25,11 @@ class Acceptance(Struct, frozen=True):
 
     is_face: Logistic
     negligible_support: float
-    """Cloth and furniture reach this by chance, and no face that is accepted has less."""
+    """Cloth and furniture reach this by chance, and hardly a face has less."""
     convincing_support: float
-    """Few things but faces reach this. It is asked where a search has many chances to go wrong."""
+    """Nine faces in ten reach this. It is asked where a search has many chances to go wrong."""
     sure_support: float
-    """Nothing but a face reaches this, at any scale."""
+    """Three faces in four reach this, and nothing else does, at any scale."""
 
 
 class BoundModel(Struct, frozen=True):
@@ -46,9 +46,7 @@ class VerdictLimits(Struct, frozen=True):
     other_person_log_odds: float
     """Below what two scans of one person reach."""
     mirrored_log_odds: float
-    """Beyond what the mirror image of a rightly handed scan reaches."""
-    handed_log_odds: float
-    """Below what a mirrored scan reaches. Between this and the last, the handedness does not show."""
+    """Beyond what nearly every rightly handed scan reaches. Within this of 0, the handedness does not show."""
     most_scale_error: float
     most_skin_offset_mm: float
     most_landmark_excess: float

@@ -79,7 +79,7 @@ def _check_principal_point(camera: Camera, width: int, height: int) -> None:
     if min(width, height) >= _FEWEST_PIXELS and max(off_middle.min(), -off_middle.max()) > _MOST_OFF_MIDDLE:
         raise ValueError(
             f"it is {width} x {height}, but the principal point of its intrinsics suits about {2 * camera.cx:.0f} x "
-            f"{2 * camera.cy:.0f}; give the depth camera's own, or for a cropped image, a JSON with its width and height"
+            f"{2 * camera.cy:.0f}; give the depth camera's own, or for a cropped image, a JSON with its size"
         )
 
 

@@ -16,7 +16,7 @@ from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.synthetic.head_model import HeadModel
 from canthus.synthetic.people import draw_sitter, with_strange_relief
 from canthus.synthetic.scenes import complete_scan, damaged_scan, defaced_scan, faceless_scan
-from canthus.training.calibrate.regression import fit_logistic, rounded
+from canthus.training.calibrate.regression import fit_logistic, require, rounded
 
 WATCHED_SUPPORT = 6.0
 """While scenes are examined, so little support is not yet negligible."""
@@ -25,8 +25,10 @@ _SPACING_MM, _REACH_MM = 1.6, 200.0
 _STRANGE_SHARE = 0.4  # real faces, and their thick slices, fit the face model worse than generated ones
 _CANDIDATES = 2
 _FOUND_WITHIN_MM, _LOST_BEYOND_MM = 10.0, 20.0  # the five's mean error; between these, a candidate is of neither kind
-_FALSE_FACE_COST = 5.0  # against a missed one
-_NEGLIGIBLE_QUANTILE, _CONVINCING_QUANTILE, _SURE_MARGIN = 0.001, 0.99, 1.25
+_FALSE_FACE_COST = 2.0  # against a missed one
+_NEGLIGIBLE_QUANTILE = 0.003  # of the faces that would be accepted
+_SUPPORT_QUANTILES = (0.1, 0.25)  # of faces, for the convincing and the sure
+_FACELESS_MARGIN = 1.25  # by which both at least exceed any faceless scene's
 
 
 class Examined(Struct):
@@ -65,12 +67,10 @@ def _scene(model: HeadModel, rng: Generator) -> tuple[Floats, Floats | None, boo
 def with_acceptance(calibration: Calibration, examined: Sequence[Examined]) -> Calibration:
     is_face = fit_logistic([one.signs for one in examined], [one.is_face for one in examined])
     is_face = replace(is_face, intercept=rounded(is_face.intercept - np.log(_FALSE_FACE_COST)))
-    accepted = [one.support for one in examined if is_face.log_odds(one.signs) > 0] or [WATCHED_SUPPORT]
-    of_others = [one.support for one in examined if one.is_of_faceless_scene] or [WATCHED_SUPPORT]
-    acceptance = Acceptance(
-        is_face=is_face,
-        negligible_support=rounded(np.quantile(accepted, _NEGLIGIBLE_QUANTILE)),
-        convincing_support=rounded(np.quantile(of_others, _CONVINCING_QUANTILE)),
-        sure_support=rounded(_SURE_MARGIN * max(of_others)),
-    )
+    accepted = [one.support for one in examined if is_face.log_odds(one.signs) > 0]
+    require(len(accepted), 1)
+    of_faceless = max((one.support for one in examined if one.is_of_faceless_scene), default=0)
+    of_faces = np.quantile([one.support for one in examined if one.is_face], _SUPPORT_QUANTILES)
+    convincing, sure = map(rounded, np.maximum(of_faces, _FACELESS_MARGIN * of_faceless))
+    acceptance = Acceptance(is_face, rounded(np.quantile(accepted, _NEGLIGIBLE_QUANTILE)), convincing, sure)
     return replace(calibration, acceptance=acceptance)

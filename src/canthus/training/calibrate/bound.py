@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from canthus.detection.bundle.calibration import BoundModel
@@ -17,11 +17,18 @@ from canthus.registration.result import Registration
 from canthus.training.calibrate.records import Reading
 from canthus.training.calibrate.regression import require, rounded
 
-COVERAGE = 0.965  # above 95 %, since a family's next sample may be a little worse than this one
+COVERAGE = 0.96  # above 95 %, since a family's next sample may be a little worse than this one
 _FALSE_PASS_MM = 2.85  # likewise under the 3 mm that may never be trusted by default
 _FALSE_PASS_PRICE = 150.0
-_OF_OWN_RADIUS = ("always", "unexplained shape")
-_MOST_ADDED_MM2 = 4.0  # for a sign of 1. Unlimited, a sign that generated pairs seldom show would get any factor
+# The signs that may have a factor, each with its least. The fit's own radius has a part that is certain, so it is never
+# narrowed; and if the nose has moved against the rest of the face, either may be the one that went with the skull.
+_OF_OWN_RADIUS = {"always": 1.0} | dict.fromkeys(
+    ("unlike shape", "unexplained shape", "covering", "outer layer", "landmark excess", "relief", "gravity", "brows"),
+    0.0,
+)
+_ADDED_MM2 = {"moved nose": 1.0} | dict.fromkeys(
+    ("always", "images", "outer layer", "landmark excess", "scale", "gradients", "bowl", "warp"), 0.0
+)
 _FEWEST_PAIRS, _FEWEST_OF_A_FAMILY = 50, 40
 _ROUNDS = 40
 _SOFTNESS = 0.03  # of the edge between inside and outside, in the logarithm
@@ -35,17 +42,15 @@ class Outcome(NamedTuple):
 
 def fit_bound(outcomes: Sequence[Outcome]) -> BoundModel:
     require(len(outcomes), _FEWEST_PAIRS)
-    names = sorted(outcomes[0].reading.widening_signs)
-    terms = _terms([outcome.reading for outcome in outcomes], names)
+    terms = _terms([outcome.reading for outcome in outcomes])
     log_errors = np.log([outcome.reading.errors_mm for outcome in outcomes])
     memberships = _memberships(outcomes)
-    # The fit's own radius has a part that is certain, so it is never narrowed.
-    limits = np.array([(1, np.inf), *[(0, np.inf)] * (len(_OF_OWN_RADIUS) - 1), *[(0, _MOST_ADDED_MM2)] * len(names)])
+    least = np.array([*_OF_OWN_RADIUS.values(), *_ADDED_MM2.values()])
 
     factors: Floats = np.ones(terms.shape[2])
     prices = np.ones(memberships.shape[1])
     for _ in range(_ROUNDS):
-        factors = _cheapest(terms, log_errors, memberships @ (prices / memberships.mean(axis=0)), factors, limits)
+        factors = _cheapest(terms, log_errors, memberships @ (prices / memberships.mean(axis=0)), factors, least)
         is_outside = expit((log_errors - np.log(terms @ factors) / 2) / _SOFTNESS)
         # A family must hold at the middle of the head, where the verdict is given, and over all targets.
         outside_shares = np.maximum(is_outside[:, 0] @ memberships, is_outside.mean(axis=1) @ memberships)
@@ -53,16 +58,16 @@ def fit_bound(outcomes: Sequence[Outcome]) -> BoundModel:
     of_own_radius, added_mm2 = np.split(factors, [len(_OF_OWN_RADIUS)])
     return BoundModel(
         dict(zip(_OF_OWN_RADIUS, map(rounded, of_own_radius), strict=True)),
-        dict(zip(names, map(rounded, added_mm2), strict=True)),
+        dict(zip(_ADDED_MM2, map(rounded, added_mm2), strict=True)),
     )
 
 
-def _terms(readings: Sequence[Reading], names: Sequence[str]) -> Floats:
+def _terms(readings: Sequence[Reading]) -> Floats:
     """Return (pairs, targets, factors): the square of the bound is their sum, weighted by the factors."""
     radii_mm2 = np.square([reading.own_radii_mm for reading in readings])[:, :, None]
     of_own, added = (
         np.square([[reading.widening_signs[name] for name in some] for reading in readings])[:, None]
-        for some in (_OF_OWN_RADIUS, names)
+        for some in (_OF_OWN_RADIUS, _ADDED_MM2)
     )
     return np.concatenate([of_own * radii_mm2, added * np.ones_like(radii_mm2)], axis=2)
 
@@ -75,7 +80,7 @@ def _memberships(outcomes: Sequence[Outcome]) -> Floats:
     return memberships
 
 
-def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, limits: Floats) -> Floats:
+def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, least: Floats) -> Floats:
     """Return the factors of least cost, when a pair's shortfall at each target costs its price."""
     units = terms.mean(axis=(0, 1)) + 1e-9
     scaled = terms / units
@@ -93,6 +98,6 @@ def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, 
             slopes -= price * expit(shortfalls)
         return float(values.mean()), np.einsum("nt,ntk->k", slopes / (2 * squares_mm2), scaled) / values.size
 
-    best = minimize(cost, start * units, jac=True, bounds=limits * units[:, None], method="L-BFGS-B")
+    best = minimize(cost, start * units, jac=True, bounds=Bounds(least * units), method="L-BFGS-B")
     factors: Floats = best.x / units
     return factors

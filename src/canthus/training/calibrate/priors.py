@@ -29,7 +29,7 @@ _SPREAD_UPDATES, _POOLING_STEPS = 4, 50
 _FEWEST_PAIRS = 15
 _LEAST_SPREAD_MM = 0.05
 _COVERINGS = {"hair", "cap", "tight drape", "moulded mask", "tape and tubes", "damaged view"}
-_BARE_EDGE_QUANTILE = 0.95  # a false edge costs only some skin, and a missed one costs accuracy
+_BARE_EDGE_QUANTILE = 0.84  # a false edge costs only some skin, and a missed one costs accuracy
 
 
 class Shown(Struct):

@@ -69,11 +69,12 @@ def record_of(case: Case, calibration: Calibration) -> Record | None:
 
     def reading_of(fitted: Fitted) -> Reading:
         targets_mm, errors_mm = target_errors_mm(case, pair, fitted)
+        of_identity = identity_signs(fitted)
         return Reading(
             errors_mm=lengths(errors_mm).tolist(),
             own_radii_mm=[own_radius95_mm(fitted, target_mm) for target_mm in targets_mm],
-            widening_signs=_plain(widening_signs(fitted, pair.image_count)),
-            identity_signs=_plain(identity_signs(fitted) or {}),
+            widening_signs=_plain(widening_signs(fitted, of_identity, pair.image_count)),
+            identity_signs=_plain(of_identity or {}),
             scale=fitted.scale,
             skin_offset_mm=fitted.mean_weight_mm("offset"),
             landmark_excess=fitted.landmark_excess,

@@ -10,7 +10,6 @@ from canthus.detection.bundle.calibration import Logistic, Signs
 from canthus.geometry.arrays import Floats
 
 _FEWEST_OF_EACH_CLASS = 10
-_RIDGE = 0.3  # on each slope in units of its sign's spread: enough to keep a perfect separation finite
 
 
 class TooFewCasesError(Exception):
@@ -27,18 +26,19 @@ def rounded(value: float | np.floating) -> float:
     return float(f"{value:.4g}")
 
 
-def fit_logistic(cases: Sequence[Signs], labels: Sequence[bool]) -> Logistic:
+def fit_logistic(cases: Sequence[Signs], labels: Sequence[bool], ridge: float = 0.3) -> Logistic:
+    """`ridge` acts on each slope in units of its sign's spread. The default just keeps a perfect separation finite."""
     require(min(sum(labels), len(labels) - sum(labels)), _FEWEST_OF_EACH_CLASS)
     names, truth = sorted(cases[0]), np.array(labels, float)
     signs = np.array([[case[name] for name in names] for case in cases])
     means, spreads = signs.mean(axis=0), signs.std(axis=0) + 1e-9
     design = np.column_stack([(signs - means) / spreads, np.ones(len(signs))])
-    ridge = np.append(np.full(len(names), _RIDGE), 0)
+    penalties = np.append(np.full(len(names), ridge), 0)
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         log_odds = design @ weights
-        value = np.sum(np.logaddexp(0, log_odds) - truth * log_odds) + ridge @ weights**2 / 2
-        return float(value), (expit(log_odds) - truth) @ design + ridge * weights
+        value = np.sum(np.logaddexp(0, log_odds) - truth * log_odds) + penalties @ weights**2 / 2
+        return float(value), (expit(log_odds) - truth) @ design + penalties * weights
 
     weights = minimize(cost, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
     slopes = weights[:-1] / spreads

@@ -14,8 +14,9 @@ _RIGHT_WITHIN_MM = 3.0
 _TAIL_CASES = 30
 _STRANGERS_PER_FALSE_PASS = 8_000  # of the calibration's mix, in which half are look-alikes
 _ACCUSED_SHARE = 0.005  # of right pairs
-_UNFLAGGED_MIRROR_SHARE = 0.01
-_CALLED_MIRRORED_SHARE = 0.005  # of right pairs
+_IDENTITY_RIDGE = 3.0  # its signs are many, and overlap
+_CALLED_MIRRORED_SHARE = 0.01  # of right pairs; kept high, since a mirror image that passes is the worse fault
+_LEAST_MIRRORED_LOG_ODDS = 3.0  # odds of 20 to 1, which chance seldom gives a symmetric face
 _RARE_SHARE, _RARE_MARGIN = 0.002, 1.25  # a limit lies so far beyond what so few right pairs reach
 
 
@@ -37,18 +38,18 @@ def _limits(records: Sequence[Record], bare_scalp: Logistic) -> VerdictLimits:
     right = [r for r in records if r.relation == "one person" and r.kept(bare_scalp).errors_mm[0] < _RIGHT_WITHIN_MM]
     own = [record.kept(bare_scalp) for record in right]
     others = [record.kept(bare_scalp) for record in records if record.relation in ("stranger", "look-alike")]
-    same_person = fit_logistic([one.identity_signs for one in own + others], [True] * len(own) + [False] * len(others))
+    same_person = fit_logistic(
+        [one.identity_signs for one in own + others], [True] * len(own) + [False] * len(others), _IDENTITY_RIDGE
+    )
     of_own, of_others = ([same_person.log_odds(one.identity_signs) for one in some] for some in (own, others))
     # A pair whose mirror image was plainly worse has no odds, and counts at the end that no quantile here looks at.
     unmirrored = [-np.inf if record.mirror_log_odds is None else record.mirror_log_odds for record in right]
-    mirrored = [r.mirror_log_odds for r in records if r.relation == "mirror image" and r.mirror_log_odds is not None]
-    require(len(mirrored), 1)
+    mirrored_log_odds = np.quantile(unmirrored, 1 - _CALLED_MIRRORED_SHARE, method="higher")
     return VerdictLimits(
         same_person=same_person,
         least_same_person_log_odds=rounded(_beyond_the_tail(of_others)),
         other_person_log_odds=rounded(np.quantile(of_own, _ACCUSED_SHARE)),
-        mirrored_log_odds=rounded(max(np.quantile(unmirrored, 1 - _CALLED_MIRRORED_SHARE, method="higher"), 0)),
-        handed_log_odds=rounded(min(np.quantile(mirrored, _UNFLAGGED_MIRROR_SHARE), 0)),
+        mirrored_log_odds=rounded(max(mirrored_log_odds, _LEAST_MIRRORED_LOG_ODDS)),
         most_scale_error=_beyond_the_rare([abs(one.scale - 1) for one in own]),
         most_skin_offset_mm=_beyond_the_rare([abs(one.skin_offset_mm) for one in own]),
         most_landmark_excess=_beyond_the_rare([one.landmark_excess for one in own]),
