@@ -205,8 +205,8 @@ def test_a_damaged_bundle_names_the_file(tmp_path, name):
 
 
 def test_a_newer_bundle_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "manifest.json").write_text('{"format_version": 3}')
-    with pytest.raises(canthus.BundleError, match=r"format 3 .* upgrade"):
+    (tmp_path / "manifest.json").write_text('{"format_version": 99}')
+    with pytest.raises(canthus.BundleError, match=r"format 99 .* upgrade"):
         canthus.load_bundle(tmp_path)
 
 

@@ -53,19 +53,26 @@ def test_a_swelling_widens_the_bound(head, view, image):
     assert result.mid_head_bound95_mm > 1.3 * canthus.register(view, image).mid_head_bound95_mm
 
 
-def test_the_bound_holds_over_mixed_differences(heads):
-    inside = []
+HARSH = {
+    *("face down", "lying on one side", "headphones", "moved brows", "imaged eyes", "fat shift", "pillow"),
+    *("time of flight", "tight drape", "moulded mask"),
+}
+
+
+@pytest.mark.parametrize(("left_out", "fewest_trusted"), [(HARSH, 14), (set(), 10)])
+def test_the_bound_holds_over_mixed_differences(heads, left_out, fewest_trusted):
+    inside, trusted = [], 0
     for seed in range(20):
         rng = np.random.default_rng([40, seed])
         person = draw_adult(heads, rng)
         view, image = (
-            captures.capture(person, device, captures.draw_families(device, rng) - {"damaged view"}, rng)
+            captures.capture(person, device, captures.draw_families(device, rng) - {"damaged view", *left_out}, rng)
             for device in ("camera's cloud", "image's skin")
         )
         result = canthus.register(view.scan, image.scan, "mm")
-        if result.trusted:
-            inside.append(view.errors_mm(result.matrix, image)[0] < result.error_bound95_mm(image.targets[0]))
-    assert len(inside) >= 14
+        trusted += result.trusted
+        inside.append(view.errors_mm(result.matrix, image)[0] < result.error_bound95_mm(image.targets[0]))
+    assert trusted >= fewest_trusted
     assert sum(inside) >= len(inside) - 1
 
 

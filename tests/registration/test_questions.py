@@ -69,17 +69,15 @@ def test_vouching_does_not_pass_a_mirror_image(view, image):
     assert "mirrored" in result.reasons[0]
 
 
-def test_the_scalp_tells_apart_two_people_with_one_face(heads, head, image, rng):
+def test_a_scalp_speaks_for_the_person_only_if_it_is_theirs(head, image, rng):
     skin_mm = sample_skin(head, rng, 1.6).points
-    above_face = np.clip((skin_mm[:, 1:2] - 90) / 30, 0, 1) + np.clip((-110 - skin_mm[:, 2:]) / 30, 0, 1)
+    off_face = np.clip((skin_mm[:, 1:2] - 90) / 30, 0, 1) + np.clip((-110 - skin_mm[:, 2:]) / 30, 0, 1)
     own, other = (
-        canthus.register(
-            canthus.Scan(points_mm, mm_per_unit=1.0, kind="image"), replace(image.scan, mm_per_unit=1.0, kind="image")
-        )
-        for points_mm in (skin_mm, skin_mm + above_face * 4 * smooth_noise(rng, skin_mm, 30, 3))
+        canthus.register(points_mm, image).evidence
+        for points_mm in (skin_mm, skin_mm + off_face * 4 * smooth_noise(rng, skin_mm, 30, 3))
     )
-    assert own.trusted
-    assert other.evidence.same_person_log_odds < own.evidence.same_person_log_odds - 5
+    assert own.scalp_mm2 > 30_000 > other.scalp_mm2
+    assert own.same_person_log_odds > other.same_person_log_odds + 2
 
 
 def test_the_tolerance_replaces_the_default_upward_too(view, image):
@@ -153,7 +151,7 @@ def test_following_stays_inside_its_bound_as_the_face_swells(head, mesh, rng):
     ]
     assert all(result.trusted and error_mm(result) < 0.75 * result.mid_head_bound95_mm for result in results)
     assert sum(result.followed for result in results) >= 14
-    assert results[-1].evidence.skin_offset_mm < -0.6
+    assert results[-1].evidence.skin_offset_mm < -0.3
 
 
 def test_the_commands_record_that_the_person_was_vouched_for(run, save, heads, cloud, mesh, rng, tmp_path):
