@@ -39,7 +39,7 @@ class Judged(ABC):
     @cached_property
     def reasons(self) -> list[str]:
         """Why it is not trusted, in plain words, and what to do next. Empty when it is."""
-        return self.objections or self._beyond_tolerance()
+        return [*self.objections, *self._beyond_tolerance()]
 
     @property
     def trusted(self) -> bool:
@@ -73,5 +73,6 @@ class Judged(ABC):
             if not bound_mm <= self.tolerance_mm
         ]
         if reasons:
-            reasons[0] += f" {self.to_narrow_the_bound()} If that error is acceptable, give a wider --tolerance."
+            accepting = "" if self.objections else " If that error is acceptable, give a wider --tolerance."
+            reasons[0] += f" {self.to_narrow_the_bound()}{accepting}"
         return reasons

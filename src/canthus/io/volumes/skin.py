@@ -54,6 +54,8 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
     field = ndimage.gaussian_filter(field, np.minimum(_SMOOTHING_MM / fine.spacing_mm, 1.0))
     field[~_refined(ndimage.maximum_filter(~head, 3), coarse, fine)] = contrast
     field[~_refined(ndimage.maximum_filter(head, 3), coarse, fine)] = -contrast
+    if not field.min() < 0 < field.max():
+        raise _no_head(path, shown, "the volume shows no skin")
     marching_cubes: Any = measure.marching_cubes
     indices, triangles = marching_cubes(field, 0.0)[:2]
     vertices = move(fine.world_from_index, indices.astype(float))
