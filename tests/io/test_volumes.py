@@ -258,12 +258,13 @@ def erased(values, where):
 
 @pytest.mark.parametrize("kind", ["notch", "shear", "eyes kept", "brain"])
 def test_a_defaced_or_stripped_volume_has_no_face(tmp_path, mri, tissue, kind):
-    _, y, z = np.moveaxis(UPRIGHT, -1, 0)
+    x, y, z = np.moveaxis(UPRIGHT, -1, 0)
+    base = 10 + (x / 14) ** 2 + ((z + 110) / 20) ** 2  # a brain tapers; a flat end is the field of view's
     gone = {
         "notch": (y < 52) & (z > -40),
         "shear": z - 0.8 * y > -45,
         "eyes kept": (y < 24) & (z > -45),
-        "brain": ~ndimage.binary_erosion(tissue > 0.5, iterations=7) | (y < 30),
+        "brain": ~ndimage.binary_erosion(tissue > 0.5, iterations=7) | (y < base),
     }[kind]
     with pytest.raises(canthus.NoFaceError, match="defaced or skull-stripped"):
         canthus.locate(nifti(tmp_path, erased(mri, gone)))
