@@ -2,7 +2,7 @@
 
 python benchmarks/verdict.py HEADS [--share S] [--model DIR] [--jobs N]
 
-It takes about 35 minutes of one core. `--share 0.1` runs a tenth of it.
+It takes about 50 minutes of one core. `--share 0.1` runs a tenth of it.
 """
 
 import argparse
