@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
 import canthus
-from canthus.geometry.rigid import lengths, rigid
+from canthus.geometry.rigid import lengths, move, rigid
+from canthus.landmarks import MID_HEAD_MM
 from canthus.synthetic.growth import ADULT_YEARS
 from canthus.synthetic.people import draw_person
 from canthus.synthetic.scanner import camera_axes, noisy, single_view
@@ -28,6 +29,11 @@ def positions(face):
 
 def five_error(face, truth):
     return lengths(positions(face)[:5] - truth[:5]).mean()
+
+
+def mid_head_error_mm(result):
+    """Of a registration of two scans that were both upright."""
+    return lengths(move(result.matrix, MID_HEAD_MM) - MID_HEAD_MM)
 
 
 def camera_view(head, rng, yaw=20, pitch=0, noise_mm=0.5, surface=None):

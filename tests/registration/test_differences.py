@@ -4,29 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from support import camera_view, draw_adult
+from support import camera_view, draw_adult, mid_head_error_mm
 
 import canthus
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.rigid import lengths, move, normalised
+from canthus.geometry.rigid import normalised
 from canthus.landmarks import MID_HEAD_MM
 from canthus.synthetic import captures, changes
 from canthus.synthetic.people import Head
 from canthus.synthetic.surface import sample_skin
-
-
-@pytest.fixture(scope="module")
-def image(mesh):
-    return canthus.locate(mesh)
-
-
-@pytest.fixture(scope="module")
-def view(head):
-    return canthus.locate(camera_view(head, np.random.default_rng(3)))
-
-
-def error_mm(result):
-    return lengths(move(result.matrix, MID_HEAD_MM) - MID_HEAD_MM)
 
 
 @pytest.mark.parametrize("offset_mm", [-1, 1])
@@ -35,21 +21,21 @@ def test_the_skins_level_is_measured_and_does_not_move_the_head(head, view, rng,
     result = canthus.register(view, sample_skin(Head(head.model, thickened, head.size), rng, 1.5).points)
     assert result.trusted
     assert result.evidence.skin_offset_mm == pytest.approx(offset_mm, abs=0.35)
-    assert error_mm(result) < 0.5
+    assert mid_head_error_mm(result) < 0.5
 
 
 def test_a_scale_is_measured_and_the_result_stays_rigid(view, mesh):
     result = canthus.register(view, canthus.Scan(MID_HEAD_MM + 1.015 * (mesh.points - MID_HEAD_MM), mesh.triangles))
     assert result.evidence.scale == pytest.approx(1.015, abs=0.004)
     assert np.linalg.det(result.matrix) == pytest.approx(1)
-    assert error_mm(result) < min(0.6, result.mid_head_bound95_mm)
+    assert mid_head_error_mm(result) < min(0.6, result.mid_head_bound95_mm)
 
 
 def test_a_swelling_widens_the_bound(head, view, image):
     swellings = (changes.swelling(head, np.random.default_rng(seed)) for seed in range(20))
     swollen = Head(head.model, head.vertices + max(swellings, key=np.linalg.norm), head.size)
     result = canthus.register(camera_view(swollen, np.random.default_rng(3)), image)
-    assert error_mm(result) < result.mid_head_bound95_mm
+    assert mid_head_error_mm(result) < result.mid_head_bound95_mm
     assert result.mid_head_bound95_mm > 1.3 * canthus.register(view, image).mid_head_bound95_mm
 
 
@@ -90,15 +76,15 @@ def test_a_bare_scalp_tightens_the_bound_and_a_cap_does_not_pull(head, image, rn
     cap = normalised(skin - MID_HEAD_MM) * (skin[:, 1:2] > 75)
     *thin, thick = capped = [canthus.register(skin + thickness_mm * cap, image) for thickness_mm in (2, 3, 4, 8)]
     assert thick.evidence.scalp_mm2 == 0
-    assert np.mean([error_mm(result) for result in thin]) < 0.5
-    assert all(result.trusted and error_mm(result) < result.mid_head_bound95_mm for result in capped)
+    assert np.mean([mid_head_error_mm(result) for result in thin]) < 0.5
+    assert all(result.trusted and mid_head_error_mm(result) < result.mid_head_bound95_mm for result in capped)
 
 
 def test_included_regions_alone_are_compared(view, image):
     whole, upper = (canthus.register(view, image, include=regions) for regions in ([], ["forehead", "bridge"]))
     assert upper.evidence.overlap_mm2 < 0.5 * whole.evidence.overlap_mm2
     assert upper.mid_head_bound95_mm > whole.mid_head_bound95_mm
-    assert error_mm(upper) < upper.mid_head_bound95_mm
+    assert mid_head_error_mm(upper) < upper.mid_head_bound95_mm
 
 
 def test_the_tolerance_is_judged_at_each_target(view, image):

@@ -6,30 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import camera_view, draw_adult
+from support import camera_view, draw_adult, mid_head_error_mm
 
 import canthus
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.landmarks import ACROSS_MIDLINE, MID_HEAD_MM
+from canthus.geometry.rigid import move, random_pose
+from canthus.landmarks import ACROSS_MIDLINE
 from canthus.registration.result import Registration
 from canthus.synthetic import captures, coverings
 from canthus.synthetic.fields import smooth_noise
 from canthus.synthetic.surface import sample_skin
-
-
-@pytest.fixture(scope="module")
-def image(mesh):
-    return canthus.locate(mesh)
-
-
-@pytest.fixture(scope="module")
-def view(head):
-    return canthus.locate(camera_view(head, np.random.default_rng(3)))
-
-
-def error_mm(result):
-    return lengths(move(result.matrix, MID_HEAD_MM) - MID_HEAD_MM)
 
 
 @pytest.mark.parametrize("devices", [("depth frame", "image's skin"), ("head scan", "image's skin")])
@@ -60,7 +46,7 @@ def test_a_changed_face_is_trusted_on_the_users_word_within_a_wider_bound(head, 
     assert "--same-person" in judged.reasons[0]
     assert (judged.same_person, vouched.same_person, vouched.trusted) == (False, True, True)
     assert_allclose(vouched.matrix, judged.matrix)
-    assert error_mm(vouched) < vouched.mid_head_bound95_mm
+    assert mid_head_error_mm(vouched) < vouched.mid_head_bound95_mm
     assert vouched.mid_head_bound95_mm > 1.5 * canthus.register(view, image).mid_head_bound95_mm
 
 
@@ -111,8 +97,8 @@ def test_a_mask_does_not_outvote_the_skin_in_its_window(head, image, rng, slide_
     is_covered = np.hypot(skin.points[:, 0] / half_width_mm, (skin.points[:, 1] - middle_mm) / half_height_mm) > 1
     masked = skin.shifted(is_covered[:, None] * (2 * skin.normals - slide_mm))
     result = canthus.register(camera_view(head, rng, yaw=0, surface=masked), image, same_person=True)
-    assert result.objections or error_mm(result) < result.mid_head_bound95_mm
-    assert not result.trusted or error_mm(result) < 1.5
+    assert result.objections or mid_head_error_mm(result) < result.mid_head_bound95_mm
+    assert not result.trusted or mid_head_error_mm(result) < 1.5
 
 
 def test_a_tight_drape_is_found_and_left_out(head, image, rng):
@@ -122,14 +108,14 @@ def test_a_tight_drape_is_found_and_left_out(head, image, rng):
     assert bare.evidence.covered_mm2 == 0
     assert covered.evidence.covered_mm2 > 4000
     assert covered.trusted
-    assert error_mm(covered) < 0.4
+    assert mid_head_error_mm(covered) < 0.4
 
 
 def test_a_tight_drape_seldom_moves_the_head(head, image):
     errors_mm = []
     for rng in map(np.random.default_rng, range(6)):
         draped = coverings.tight_drape(sample_skin(head, rng, 1.4, 130), head, rng)
-        errors_mm.append(error_mm(canthus.register(camera_view(head, rng, surface=draped), image)))
+        errors_mm.append(mid_head_error_mm(canthus.register(camera_view(head, rng, surface=draped), image)))
     assert max(errors_mm) < 0.8
 
 
@@ -149,7 +135,7 @@ def test_following_stays_inside_its_bound_as_the_face_swells(head, mesh, rng):
         reference.register(camera_view(replace(head, vertices=head.vertices + swelling_mm * normals), rng), "mm")
         for swelling_mm in np.linspace(0, 1, 21)
     ]
-    assert all(result.trusted and error_mm(result) < 0.75 * result.mid_head_bound95_mm for result in results)
+    assert all(result.trusted and mid_head_error_mm(result) < 0.75 * result.mid_head_bound95_mm for result in results)
     assert sum(result.followed for result in results) >= 14
     assert results[-1].evidence.skin_offset_mm < -0.3
 

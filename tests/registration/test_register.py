@@ -13,11 +13,6 @@ from canthus.synthetic.surface import sample_skin
 POSE = random_pose(np.random.default_rng(7))
 
 
-@pytest.fixture(scope="module")
-def image(mesh):
-    return canthus.locate(mesh)
-
-
 def error_mm(result, moving_from_head=POSE):
     return lengths(move(result.matrix @ moving_from_head, MID_HEAD_MM) - MID_HEAD_MM)
 
