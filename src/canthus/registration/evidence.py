@@ -30,7 +30,7 @@ class Evidence:
     scale: float = 1.0
     """The factor on the moving scan that fits best."""
     mirror_shape_rms_mm: float | None = None
-    """What one scan's mirror image achieves. None if a rough fit was plainly worse, or it did not overlap."""
+    """What one scan's mirror image achieves. None if it was plainly worse."""
     mirror_log_odds: float | None = None
     """For the mirror image against the scan as it is."""
     skin_offset_mm: float = 0.0

@@ -12,7 +12,7 @@ from canthus.registration.anchors import Anchors, shared_anchors
 from canthus.registration.covering import NO_EDGE, Edge, likeliest_edge
 from canthus.registration.differences import Differences
 from canthus.registration.fitted import Fitted
-from canthus.registration.icp import FINE_STEPS, ROUGH_STEPS, align, first_estimate, widened_estimate
+from canthus.registration.icp import FINE_STEPS, ROUGH_STEPS, Alignment, align, first_estimate, widened_estimate
 from canthus.registration.mirror import MirrorFit, fit_mirror_image, is_plainly_worse, rough_mirror_image
 from canthus.registration.pair import Pair
 from canthus.registration.probes import Probes, make_probes
@@ -25,6 +25,7 @@ _MOST_COVERINGS = 2
 
 class FaceFit(NamedTuple):
     fitted: Fitted
+    rough_mirrored: Alignment | None
     may_be_mirrored: bool
     """False if a rough fit of the mirror image was plainly worse."""
     edge: Edge
@@ -34,15 +35,16 @@ class FaceFit(NamedTuple):
 class Fits(NamedTuple):
     face: FaceFit
     mirrored: MirrorFit | None
-    """None if it was plainly worse, or did not overlap."""
+    """None if it was plainly worse."""
     with_scalp: ScalpFit | None
     """None unless both sides go over the top of the head."""
 
 
 def fit_pair(pair: Pair) -> Fits:
     face = fit_bare_face(pair)
+    fit_mirrored = partial(fit_mirror_image, face.fitted, face.rough_mirrored, pair.moving, pair.fixed)
     mirrored, with_scalp = side_by_side(
-        partial(fit_mirror_image, face.fitted, pair.moving, pair.fixed) if face.may_be_mirrored else lambda: None,
+        fit_mirrored if face.may_be_mirrored else lambda: None,
         partial(extend_to_scalp, pair, face.fitted),
     )
     return Fits(face, mirrored, with_scalp)
@@ -82,7 +84,7 @@ def _fit_part(
     fitted = Fitted(probes, differences, anchors, alignment)
     may_be_covered = probes.face is not None and pair.image_count < 2
     edge = likeliest_edge(fitted, either_may_be_covered=not pair.image_count) if may_be_covered else NO_EDGE
-    return FaceFit(fitted, not is_plainly_worse(probes, rough_mirrored, rough), edge)
+    return FaceFit(fitted, rough_mirrored, not is_plainly_worse(probes, rough_mirrored, rough), edge)
 
 
 def _loosen_unused(anchors: Anchors, probes: Probes, is_used: Mask) -> Anchors:

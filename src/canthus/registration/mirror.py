@@ -12,16 +12,17 @@ from canthus.landmarks import mirror_name
 from canthus.registration.anchors import Anchors, damping_anchors, paired_anchors
 from canthus.registration.differences import Differences
 from canthus.registration.fitted import Fitted
-from canthus.registration.icp import ROUGH_STEPS, Alignment, Estimate, Step, align
+from canthus.registration.icp import FINE_STEPS, ROUGH_STEPS, Alignment, Estimate, Step, align, widened_estimate
 from canthus.registration.probes import Probes
 from canthus.registration.side import Side
 
-_STEPS: tuple[Step, ...] = (Step(2.0, 3), Step(1.0, 3), Step(0.5, 3), Step(0.3, 2), Step(0, 1))
-_STEPS_FROM_A_PLANE = (Step(4.0, 3), Step(3.0, 3), *_STEPS)
-_PLAINLY_WORSE_LOG_ODDS = -6.0  # a wide margin: the rough fit favoured each of 138 generated mirror images
-_TAIL_WEIGHT = 4.0  # the degrees of freedom of the Student's t by which residuals are scored
+_STEPS_FROM_A_PLANE = (Step(4.0, 3), Step(3.0, 3), Step(2.0, 3), Step(1.0, 3), Step(0.5, 3), Step(0.3, 2), Step(0, 1))
+_STEPS_ON_SHARED_SKIN = (Step(0.3, 2), Step(0, 1))
+_PLAINLY_WORSE_LOG_ODDS = -6.0
+_MOST_DISMISSED_OVERLAP = 1.2  # of the proper fit's; a mirror image that meets more skin than that is fitted in full
+_ROUGH_WIDTH_IN_NOISES, _FINE_WIDTH_IN_NOISES = 4.0, 2.0  # of the kernel that scores residuals
 _UNSHARED_NOISE_MM = 0.2
-_LEAST_OVERLAP_SHARE = 0.6  # of the proper fit's; a mirror image that meets less skin is no rival
+_LEAST_OVERLAP_SHARE = 0.6  # of the proper fit's; a plane whose reflection meets less skin is not one of symmetry
 _MOST_PAIRED_LANDMARKS = 20
 _PLANES_REFINED = 3
 _SCORING_PROBES = 300
@@ -47,43 +48,59 @@ def rough_mirror_image(
 
 
 def is_plainly_worse(probes: Probes, rough_mirrored: Alignment | None, rough: Alignment) -> bool:
-    """Then the mirror image is not worth fitting in full."""
+    """Whether the mirror image is not worth fitting in full."""
+    if rough_mirrored is None or rough_mirrored.overlap.sum() > _MOST_DISMISSED_OVERLAP * rough.overlap.sum():
+        return False
     seen = probes.at(slice(None, None, ROUGH_STEPS[-1].stride))
-    return rough_mirrored is not None and _log_odds(seen, rough_mirrored, rough) < _PLAINLY_WORSE_LOG_ODDS
+    return _log_odds(seen, rough_mirrored, rough, _ROUGH_WIDTH_IN_NOISES) < _PLAINLY_WORSE_LOG_ODDS
 
 
-def fit_mirror_image(face: Fitted, moving: Side, fixed: Side) -> MirrorFit | None:
-    """The best that a mirror image of the moving side achieves. None if none overlaps enough to compare."""
-    probes, differences, proper = face.probes, face.differences, face.alignment
-    if moving.face and fixed.face:
-        starts, steps = [_start_from_swapped_landmarks(moving, fixed)], _STEPS
+def fit_mirror_image(face: Fitted, rough_mirrored: Alignment | None, moving: Side, fixed: Side) -> MirrorFit | None:
+    """Return the best that a mirror image of the moving side achieves. None if it has no face and fits in no plane."""
+    if rough_mirrored is None:
+        mirrored = _best_in_any_plane(face, fixed)
     else:
-        poses = _starts_from_planes(probes, fixed, proper.fixed_from_moving)
-        starts, steps = [(pose, damping_anchors(fixed, pose)) for pose in poses], _STEPS_FROM_A_PLANE
-    rivals = []
-    for pose, anchors in starts:
-        fit = align(probes, differences, fixed, anchors, proper.estimate._replace(fixed_from_moving=pose), steps)
-        if fit.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum():
-            rivals.append(MirrorFit(_log_odds(probes, fit, proper), replace(face, anchors=anchors, alignment=fit)))
-    best = max(rivals, key=lambda rival: rival.log_odds, default=None)
-    if best and best.log_odds > 0:
-        # The mirror image has had more steps, which alone can favour it on a symmetric face.
-        settled = align(probes, differences, fixed, face.anchors, proper.estimate, _STEPS)
-        return best._replace(log_odds=min(best.log_odds, _log_odds(probes, best.fitted.alignment, settled)))
-    return best
+        anchors = _start_from_swapped_landmarks(moving, fixed)[1]
+        start = widened_estimate(rough_mirrored.estimate, face.differences)
+        alignment = align(face.probes, face.differences, fixed, anchors, start, FINE_STEPS)
+        mirrored = replace(face, anchors=anchors, alignment=alignment)
+    if mirrored is None:
+        return None
+    # Two side views overlap more one way round than the other, and a fit to less skin is closer on what it has.
+    shared = replace(face.probes, skin=np.minimum(mirrored.alignment.overlap, face.alignment.overlap))
+    of_mirrored, of_proper = (
+        align(shared, face.differences, fixed, fit.anchors, fit.alignment.estimate, _STEPS_ON_SHARED_SKIN)
+        for fit in (mirrored, face)
+    )
+    return MirrorFit(_log_odds(shared, of_mirrored, of_proper), mirrored)
 
 
-def _log_odds(probes: Probes, mirrored: Alignment, proper: Alignment) -> float:
-    """The ratio of the two marginal likelihoods, on the probes that overlap in both and with one variance for both."""
+def _best_in_any_plane(face: Fitted, fixed: Side) -> Fitted | None:
+    probes, proper, rivals = face.probes, face.alignment, []
+    for pose in _starts_from_planes(probes, fixed, proper.fixed_from_moving):
+        anchors, start = damping_anchors(fixed, pose), proper.estimate._replace(fixed_from_moving=pose)
+        alignment = align(probes, face.differences, fixed, anchors, start, _STEPS_FROM_A_PLANE)
+        if alignment.overlap.sum() > _LEAST_OVERLAP_SHARE * proper.overlap.sum():
+            rivals.append(replace(face, anchors=anchors, alignment=alignment))
+    return max(rivals, key=lambda rival: _log_odds(probes, rival.alignment, proper), default=None)
+
+
+def _log_odds(
+    probes: Probes, mirrored: Alignment, proper: Alignment, width_in_noises: float = _FINE_WIDTH_IN_NOISES
+) -> float:
+    """The ratio of the two marginal likelihoods, on the probes that overlap in both and with one variance for both.
+
+    A residual costs Geman-McClure's function, which is bounded: a pad's deep dent must not choose the handedness.
+    """
     trust = np.minimum(mirrored.overlap, proper.overlap) * probes.rigidity
     noise_mm2 = min(mirrored.noise_mm, proper.noise_mm) ** 2 + _UNSHARED_NOISE_MM**2
     independent_share = noise_mm2 / min(mirrored.variance_mm2, proper.variance_mm2)
 
     def log_likelihood(fit: Alignment) -> float:
-        costs = (_TAIL_WEIGHT + 1) / 2 * np.log1p(fit.heights_mm**2 / (_TAIL_WEIGHT * noise_mm2))
-        return fit.log_prior - independent_share * float(trust @ costs)
+        squares = fit.heights_mm**2 / noise_mm2
+        return fit.log_prior - independent_share * float(trust @ (squares / (1 + squares / width_in_noises**2))) / 2
 
-    return log_likelihood(mirrored) - log_likelihood(proper)
+    return log_likelihood(mirrored) - log_likelihood(proper) if trust.any() else 0.0
 
 
 def _start_from_swapped_landmarks(moving: Side, fixed: Side) -> tuple[Floats, Anchors]:
