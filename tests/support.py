@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -81,3 +82,10 @@ def painted(head):
 def finite_differences(function, unknowns, step=1e-5):
     """Return the (outputs, unknowns) Jacobian at 0, by central differences."""
     return np.column_stack([(function(step * axis) - function(-step * axis)) / (2 * step) for axis in np.eye(unknowns)])
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

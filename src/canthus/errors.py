@@ -33,6 +33,11 @@ class NoFaceError(CanthusError):
         return error
 
 
+def fault_message(subject: object, error: Exception) -> str:
+    """Word an error that canthus did not raise on purpose, and so is its own fault."""
+    return f"{subject}: canthus itself failed on this ({type(error).__name__}: {one_line(error)})."
+
+
 def one_line(error: BaseException) -> str:
     """A library's or the system's complaint, fit to end one of our messages."""
     text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)

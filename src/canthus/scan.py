@@ -1,8 +1,9 @@
 """A scan as it was read: a cloud or a mesh, in its own coordinates and units."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,6 +23,15 @@ class Section(NamedTuple):
     """Where the skin was traced."""
     pixels_from_scan: Floats
     """(4, 4), to the column, the row, and the distance from the plane."""
+
+
+class Origin(NamedTuple):
+    """Where a scan was read from, by which its hand correction is found."""
+
+    path: Path
+    read_options: Mapping[str, Any]
+    points: Floats
+    """The very array that was read. A copy of the scan with other points is no longer that file's."""
 
 
 class NoHeadError(NoFaceError):
@@ -59,6 +69,7 @@ class Scan:
     sections: tuple[Section, ...] = ()
     texture: Texture | None = None
     """`canthus.read` leaves it out, since only pictures and moved copies need it."""
+    origin: Origin | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.points.ndim != 2 or self.points.shape[1] != 3:

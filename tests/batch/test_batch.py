@@ -13,9 +13,10 @@ from PIL import Image
 
 from canthus.api.options import LocateOptions
 from canthus.batch import run as batch_run
+from canthus.batch import work
 from canthus.batch.entry import Entry
-from canthus.batch.identity import inputs_fingerprint, scan_sha256
 from canthus.batch.run import locate_many
+from canthus.batch.slot import inputs_fingerprint
 from canthus.batch.tables import batch_bytes
 from canthus.report.sheet import MOST_PICTURED
 
@@ -166,7 +167,7 @@ def test_a_change_of_a_data_file_is_a_change_of_the_scan(tmp_path, name, header)
         (tmp_path / "a.raw").write_text(content)
         hashes += [
             inputs_fingerprint(tmp_path / name, LocateOptions(), ""),
-            scan_sha256(tmp_path / name, LocateOptions()),
+            LocateOptions().scan_sha256(tmp_path / name),
         ]
     assert len(set(hashes)) == 4
 
@@ -177,3 +178,24 @@ def test_the_picture_of_a_large_batch_shows_the_most_doubtful_and_stops_growing(
         return Image.open(BytesIO(batch_bytes(entries, ".png"))).height
 
     assert height(MOST_PICTURED) < height(MOST_PICTURED + 1) == height(2000)
+
+
+def test_a_fault_of_our_own_is_named_as_one_and_keeps_its_traceback(run, study, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "surface_ply", lambda _: 1 / 0)
+        status, _, err = run("locate", "study", "-o", "all.csv")
+    assert (status, {row["status"] for row in table(tmp_path / "all.csv")}) == (1, {"failed"})
+    assert "in _outcome" in Path(re.search(r"all-scans/\S+\.log", err)[0]).read_text("utf-8")
+    assert run("locate", "study", "-o", "all.csv").status == 0
+
+
+def test_the_face_of_a_scan_that_was_removed_is_named(run, study, tmp_path):
+    assert "also holds" not in run("locate", *study, "--results", "kept").out
+    study[0].unlink()
+    assert "also holds the faces" in run("locate", "study", "--results", "kept").out
+
+
+def test_pictures_are_drawn_only_for_a_sheet(run, study, tmp_path):
+    for suffix, count in ((".csv", 0), (".png", 2)):
+        run("locate", "study", "-o", f"all{suffix}")
+        assert len(list((tmp_path / "all-scans").glob("*.png"))) == count

@@ -15,8 +15,8 @@ from support import DATA, draw_adult
 import canthus
 from canthus.api.options import LocateOptions
 from canthus.batch import slot
+from canthus.batch.results import using_results
 from canthus.batch.run import locate_many
-from canthus.batch.store import open_store
 from canthus.batch.tables import batch_bytes, doubtful_first
 from canthus.datasets.protocol import face_with_loss
 
@@ -63,6 +63,12 @@ def inferred(entry):
     return {name for name, mark in entry.marks.landmarks.items() if not mark.observed}
 
 
+def lose_records():
+    for path in RESULTS.glob("a-*"):
+        if not path.name.endswith(".mrk.json"):
+            path.write_bytes(b"")
+
+
 def kept_files():
     return [path.read_bytes() for path in RESULTS.iterdir()]
 
@@ -95,7 +101,7 @@ def test_untouched_points_keep_their_flags_when_the_automatic_result_changes(opt
     first = located()
     edit(first, shift("nasal_tip", [1, 0, 0]))
     if loses_record:
-        (RESULTS / first.landmark_file.replace(".mrk", "")).write_bytes(b"")
+        lose_records()
     for entry in (located(**options), located()):
         assert entry.status == "manual"
         assert inferred(entry) == inferred(first) >= set(UNSEEN)
@@ -103,7 +109,7 @@ def test_untouched_points_keep_their_flags_when_the_automatic_result_changes(opt
 
 def test_a_lost_record_does_not_make_our_own_list_a_correction():
     first = located()
-    (RESULTS / first.landmark_file.replace(".mrk", "")).write_bytes(b"")
+    lose_records()
     assert located().fields == first.fields
 
 
@@ -141,12 +147,15 @@ def test_an_added_point_reaches_the_tps_only_when_every_scan_has_it():
 
 def test_a_list_that_is_saved_while_its_scan_is_worked_on_is_kept(monkeypatch):
     first, finish = located(), slot.Slot.finish
-    path = RESULTS / first.landmark_file
-    content = path.read_bytes() + b"\n"
+    saved = []
     with monkeypatch.context() as patch:
-        patch.setattr(slot.Slot, "finish", lambda *arguments: (path.write_bytes(content), finish(*arguments)))
+        patch.setattr(
+            slot.Slot,
+            "finish",
+            lambda *arguments: (saved.append(edit(first, shift("nasal_tip", [1, 0, 0]))), finish(*arguments)),
+        )
         located(units="mm")
-    assert (path.read_bytes(), located().status) == (content, "manual")
+    assert (located().status, [(RESULTS / first.landmark_file).read_bytes()]) == ("manual", saved)
 
 
 def test_a_damaged_list_is_named_and_left_alone():
@@ -157,7 +166,7 @@ def test_a_damaged_list_is_named_and_left_alone():
 
 
 def test_a_folder_is_refused_while_another_run_has_it():
-    with open_store(RESULTS), pytest.raises(canthus.OutputError, match="in use by another run"):
+    with using_results(RESULTS), pytest.raises(canthus.OutputError, match="in use by another run"):
         located()
     assert located().marks.landmarks
 
@@ -189,3 +198,82 @@ def test_a_correction_of_format_1_does_not_pass_to_another_person(released, stra
     np.save(SCAN, stranger)
     assert located().status == "check"
     assert correction in kept_files()
+
+
+def table_rows(entries):
+    return list(csv.DictReader(batch_bytes(entries, ".csv").decode().splitlines()))
+
+
+def test_a_folder_of_format_2_opens_with_its_correction_and_its_acceptances():
+    shutil.copytree(DATA / "format-2/batch", ".", dirs_exist_ok=True)
+    released = csv.DictReader(Path("table.csv").read_text("utf-8").splitlines())
+    expected = [row | {"notes": ""} for row in released]
+    for results in (Path("other"), RESULTS, RESULTS):  # it is found even before it is opened itself
+        rows = table_rows(locate_many([SCAN, Path("scans/b.npy")], results))
+        for row, old in zip(rows, expected, strict=True):
+            assert (row["status"], row["accepted"]) == (old["status"], "True")
+            numbers = [name for name in old if name.endswith("_mm") and old[name]]
+            assert [float(row[name]) for name in numbers] == pytest.approx([float(old[n]) for n in numbers], abs=0.02)
+        assert rows[1]["glabella_status"] == ""
+
+
+def test_a_correction_that_format_2_set_aside_returns_with_its_scan():
+    shutil.copytree(DATA / "format-2/batch", ".", dirs_exist_ok=True)
+    (path,) = RESULTS.glob("a-*.mrk.json")
+    record = Path(str(path).replace(".mrk", ""))
+    path.rename(str(path).replace(".mrk", f".set-aside-{json.loads(record.read_bytes())['scan_sha256'][:12]}.mrk"))
+    record.unlink()
+    assert located().status == "manual"
+
+
+def test_a_results_folder_that_is_handed_on_alone_keeps_its_corrections():
+    edit(located(), shift("nasal_tip", [1, 0, 0]))
+    corrected = located()
+    shutil.rmtree("canthus-corrections")
+    assert located().fields == corrected.fields
+
+
+def test_edits_in_two_results_folders_both_count_and_each_list_follows():
+    first, (second,) = located(), locate_many([SCAN], Path("other"))
+    edit(first, shift("nasal_tip", [1, 0, 0]))
+    edit(replace(second, landmark_file=f"../other/{second.landmark_file}"), shift("glabella", [1, 0, 0]))
+    entry = located()
+    assert {name for name, mark in entry.marks.landmarks.items() if not mark.radius95_mm} == {"nasal_tip", "glabella"}
+    assert_allclose(canthus.read_landmarks(RESULTS / entry.landmark_file).positions, entry.marks.positions)
+
+
+def test_two_copies_of_a_scan_share_a_correction_until_each_has_its_own():
+    scans = [SCAN, shutil.copy(SCAN, Path("scans/b.npy"))]
+    entries = locate_many(scans, RESULTS)
+    tip = entries[0].marks.landmarks["nasal_tip"].position
+    for entry, by in zip(entries, (1, 2), strict=True):
+        edit(entry, shift("nasal_tip", [by, 0, 0]))
+    shifts = [entry.marks.landmarks["nasal_tip"].position[0] - tip[0] for entry in locate_many(scans, RESULTS)]
+    assert shifts == pytest.approx([1, 2])
+    assert locate_many([shutil.copy(SCAN, Path("scans/c.npy"))], RESULTS)[0].status == "manual"
+
+
+def test_a_doubtful_scan_stays_doubtful_after_an_edit(cloud):
+    np.save(SCAN, cloud[cloud[:, 1] > 12])
+    first = located()
+    edit(first, shift("glabella", [1, 0, 0]))
+    entry = located()
+    assert (entry.status, entry.notes[1:], entry.is_doubtful) == ("manual", first.notes, True)
+
+
+def test_a_known_distance_lies_between_the_corrected_points():
+    known = ("right_outer_canthus", "left_outer_canthus", 91.5)
+    first = located(known_distance=known)
+    edit(first, shift("left_outer_canthus", [3, 0, -3]))
+    entry = located(known_distance=known)
+    assert (entry.outer_canthal_mm, entry.scale_is_estimate) == (pytest.approx(91.5), False)
+    assert entry.marks.mm_per_unit < 0.98 * first.marks.mm_per_unit
+
+
+def test_a_schemes_point_that_was_left_alone_follows_its_template(face):
+    glabella, nasion = (face.landmarks[name].position for name in ("glabella", "nasion"))
+    edit(located(scheme=canthus.Scheme(face, {"mine": glabella})), shift("nasal_tip", [1, 0, 0]))
+    entry = located(scheme=canthus.Scheme(face, {"mine": nasion}))
+    assert entry.status == "manual"
+    assert_allclose(entry.marks.landmarks["mine"].position, nasion, atol=2)
+    assert "mine" not in located().marks.landmarks

@@ -1,22 +1,25 @@
 """What each edit does to the point list, the row, the fitted surface and the measurements."""
 
 import json
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support import wait_until
 
 import canthus
 from canthus.api.options import LocateOptions
+from canthus.batch.results import using_results
 from canthus.batch.run import locate_many
-from canthus.batch.store import open_store
 from canthus.detection import scale
 from canthus.geometry.rigid import dots, lengths, move, random_pose
 from canthus.geometry.sampling import area_vectors
 from canthus.landmarks import NAMES, without_side
 from canthus.review.definitions import DEFINITIONS
+from canthus.review.outputs import Outputs
 from canthus.review.review import Edit, Review
 
 SCAN, RESULTS = Path("a.ply"), Path("results")
@@ -33,10 +36,28 @@ def located():
 
 
 @contextmanager
-def reviewing(write_tables=id):
-    review = Review([located()], RESULTS, LocateOptions(), write_tables)
-    yield review
-    review.close()
+def reviewing(results=RESULTS, table="table.json", **chosen):
+    options, entries = LocateOptions(**chosen), locate_many([SCAN], results, LocateOptions(**chosen))
+    (outputs := Outputs(formats={Path(table): Path(table).suffix})).write(entries)
+    review = Review(entries, results, options, outputs)
+    try:
+        yield review
+    finally:
+        review.close()
+
+
+def written():
+    return json.loads(Path("table.json").read_bytes())["scans"][0]
+
+
+def settled(review):
+    while (state := review.state(0))["isUpdating"]:
+        time.sleep(0.05)
+    return state
+
+
+def accept(review):
+    review.apply(0, Edit("accept", seen=settled(review)["pointsDigest"]))
 
 
 def place(review, name, position):
@@ -83,6 +104,7 @@ def test_what_slicer_saves_meanwhile_is_kept_and_is_not_undone():
     path = RESULTS / located().landmark_file
     with reviewing() as review:
         review.apply(0, Edit("mark missing", "pogonion"))
+        settled(review)
         document = json.loads(path.read_bytes())
         document["markups"][0]["controlPoints"].append({"label": "<b>mole</b>", "position": [30, 10, 0]})
         path.write_text(json.dumps(document))
@@ -93,7 +115,7 @@ def test_what_slicer_saves_meanwhile_is_kept_and_is_not_undone():
 
 def test_an_acceptance_lapses_when_the_points_or_the_scan_change(save, cloud):
     with reviewing() as review:
-        review.apply(0, Edit("accept"))
+        accept(review)
         review.apply(0, Edit("mark missing", "pogonion"))
         assert not review.state(0)["isAccepted"]
         review.apply(0, Edit("undo"))
@@ -104,13 +126,45 @@ def test_an_acceptance_lapses_when_the_points_or_the_scan_change(save, cloud):
 
 
 def test_an_edit_is_saved_while_the_folder_or_a_table_is_in_use():
-    written = []
-    with reviewing(written.append) as review, open_store(RESULTS):
+    with reviewing() as review:
+        accept(review)
+        settled(review)
+        time.sleep(1.5)  # until the watcher has seen its own writing, and has left the folder
+        with using_results(RESULTS):
+            review.apply(0, Edit("mark missing", "pogonion"))
+            assert "tables are behind" in settled(review)["trouble"]
+    assert "pogonion" not in written()["landmarks"]
+
+
+def test_the_table_follows_a_second_review_and_a_save_in_slicer():
+    path = RESULTS / located().landmark_file
+    with reviewing() as review:
+        accept(review)
+        with reviewing(Path("other"), "other.json") as second:
+            assert second.state(0)["isAccepted"]
+            second.apply(0, Edit("mark missing", "pogonion"))
+        wait_until(lambda: "pogonion" not in written()["landmarks"])
+        assert not written()["accepted"]
+        accept(review)
+        wait_until(lambda: written()["accepted"])
+        document = json.loads(path.read_bytes())
+        document["markups"][0]["controlPoints"][2]["position"][0] += 1
+        path.write_text(json.dumps(document))
+        wait_until(lambda: not written()["accepted"])
+
+
+def test_points_that_the_page_never_showed_cannot_be_accepted():
+    with reviewing() as review:
+        seen = review.state(0)["pointsDigest"]
         review.apply(0, Edit("mark missing", "pogonion"))
-        while review.state(0)["isUpdating"]:
-            pass
-        assert "tables are behind" in review.state(0)["trouble"]
-    assert "pogonion" not in written[-1][0].marks.landmarks
+        with pytest.raises(canthus.UsageError, match="changed since"):
+            review.apply(0, Edit("accept", seen=seen))
+
+
+def test_an_unreadable_file_cannot_be_accepted():
+    SCAN.write_text("nonsense")
+    with reviewing() as review, pytest.raises(canthus.UsageError, match="cannot be read"):
+        accept(review)
 
 
 def test_a_damaged_list_is_named_and_can_be_reset():
@@ -148,14 +202,25 @@ def test_three_points_start_the_fit(missed, rng):
     assert set(NAMES) - set(located().marks.landmarks) == {"menton"}
 
 
-def test_points_with_the_wrong_names_start_no_fit(missed):
+@pytest.mark.parametrize("units", ["auto", "cm"])
+def test_points_with_the_wrong_names_start_no_fit_and_count_only_once_accepted(missed, units):
     wrong = {"right_outer_canthus": "left_outer_canthus", "left_outer_canthus": "right_outer_canthus"}
-    with reviewing() as review:
+    with reviewing(units=units) as review:
         for name, true_name in (wrong | {"subnasale": "subnasale"}).items():
             place(review, name, missed[true_name])
-    entry = located()
-    assert (entry.status, entry.read_shape()) == ("no face", None)
-    assert "left and right seem to be swapped" in entry.notes[0]
+    assert (written()["status"], written().get("landmarks"), located().read_shape()) == ("no face", None, None)
+    assert "left and right seem to be swapped" in written()["notes"][0]
+    with reviewing(units=units) as review:
+        accept(review)
+    assert (written()["status"], len(written()["landmarks"])) == ("manual", 3)
+
+
+def test_a_scan_that_was_rescued_can_be_compared_and_registered(missed):
+    with reviewing() as review:
+        for name in ("right_outer_canthus", "left_outer_canthus", "subnasale"):
+            place(review, name, missed[name])
+    assert canthus.compare(SCAN, SCAN, corrections="canthus-corrections").trusted
+    assert "Corrected by hand" in canthus.register(SCAN, SCAN, corrections="canthus-corrections").notes[0]
 
 
 def test_each_landmark_has_the_manuals_definition():

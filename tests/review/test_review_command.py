@@ -2,13 +2,9 @@
 
 import csv
 import json
-import re
 import signal
 import socket
-import subprocess
-import sys
-import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Thread
@@ -17,45 +13,23 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 import pytest
-from support import painted
+from driving import centre_of, reviewing
+from support import painted, wait_until
 
 import canthus
 from canthus.api.options import LocateOptions
 from canthus.batch.run import locate_many
 from canthus.geometry.rigid import lengths, move, random_pose
+from canthus.review.outputs import Outputs
 from canthus.review.review import Review
 from canthus.review.server import Server
 
 AWKWARD_NAME = "<img src=x onerror=alert(1)>.ply"
 
 
-@contextmanager
-def reviewing(folder, *arguments):
-    command = [sys.executable, "-m", "canthus", "review", *arguments, "--no-browser"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process, re.search(r"http://\S+", process.stdout.readline())[0]
-        finally:
-            process.kill()
-
-
 def tps_points(path, specimen):
     (block,) = (block for block in path.read_text("utf-8").split("LM3=19\n") if f"ID={specimen}" in block)
     return np.genfromtxt(block.splitlines()[:19])
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-def centre_of(page, name):
-    """Found and measured in one script, since a redraw replaces the marker."""
-    script = "selector => document.querySelector(selector)?.getBoundingClientRect().toJSON()"
-    box = page.wait_for_function(script, arg=f'[data-name="{name}"]').json_value()
-    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
 
 
 def test_a_point_that_is_dragged_reaches_the_tps(save, head, cloud, rng, browser_page, tmp_path):
@@ -128,7 +102,7 @@ def test_killing_the_command_loses_nothing(run, save, cloud, tmp_path):
 def server(cloud, tmp_path_factory):
     folder = tmp_path_factory.mktemp("review")
     np.save(folder / "a.npy", cloud)
-    review = Review(locate_many([folder / "a.npy"], folder / "results"), folder / "results", LocateOptions(), id)
+    review = Review(locate_many([folder / "a.npy"], folder / "results"), folder / "results", LocateOptions(), Outputs())
     server = Server(review)
     (thread := Thread(target=server.run)).start()
     yield server

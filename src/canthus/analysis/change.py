@@ -90,7 +90,7 @@ class Change:
         notes = [
             f"{role}: {note}" for role, face in (("Before", self.before), ("After", self.after)) for note in face.notes
         ]
-        notes += self.registration.notes
+        notes += self.registration.remarks
         first, second = (set(shape.gestures) for shape in self.shapes)
         only = [
             f"{gesture} {when}"

@@ -25,6 +25,11 @@ class Protocol:
     definitions: Mapping[str, Definition]
     norms: Mapping[str, Norm] = field(default_factory=dict)
 
+    @property
+    def landmark_names(self) -> set[str]:
+        """Those that its measurements use."""
+        return {name for definition in self.definitions.values() for name in definition.landmarks}
+
     @staticmethod
     def read(definition_files: Iterable[Path], norms_file: Path | None, landmarks: Iterable[str]) -> "Protocol":
         definitions = read_definitions(definition_files, set(landmarks))

@@ -1,6 +1,7 @@
 """`canthus.compare`"""
 
 from collections.abc import Sequence
+from functools import partial
 
 from canthus.analysis.change import STABLE_REGIONS, Change, vertices_in
 from canthus.analysis.shape import FaceShape
@@ -32,6 +33,7 @@ def compare(
     force: bool = False,
     definitions: FilePath | Sequence[FilePath] = (),
     scheme: Scheme | None = None,
+    corrections: FilePath | None = None,
     model: Model = None,
 ) -> Change:
     """Superimpose two scans of one face, and measure what changed.
@@ -46,19 +48,21 @@ def compare(
         force: Give volumes and displacements even if the superimposition is not trusted.
         definitions: TOML files of your own measurements.
         scheme: Your own landmarks.
+        corrections: As for `locate`.
         model: A bundle, or its folder.
 
     Raises:
         NoFaceError: A scan holds no face.
     """
     sources, bundle = (as_scan_or_face(before), as_scan_or_face(after)), as_bundle(model)
+    locate_one = partial(locate, scheme=scheme, corrections=corrections, model=bundle)
     first, second = (
-        source if isinstance(source, Face) else locate(source, own_units, scheme=scheme, model=bundle)
+        source if isinstance(source, Face) else locate_one(source, own_units)
         for source, own_units in zip(sources, units_of_each(units, *sources), strict=True)
     )
     if first.bundle.sha256 != second.bundle.sha256:
         raise UsageError("the two faces were located with different models")
-    include, protocol = include or STABLE_REGIONS, as_protocol(definitions, None, list(first.landmarks))
+    include, protocol = include or STABLE_REGIONS, as_protocol(definitions, None, first.landmark_names)
     request = Request(
         include=include,
         exclude=exclude,

@@ -9,7 +9,7 @@ import numpy as np
 
 from canthus.api.mri_head import given_fiducials, mri_head
 from canthus.api.register import register
-from canthus.api.sources import Marks, Model, Source, Targets, as_bundle, as_scan, as_targets
+from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_scan, as_targets
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.errors import InputError
@@ -42,6 +42,7 @@ def coregister(
     targets: Targets | None = None,
     tolerance_mm: float | None = None,
     same_person: bool = False,
+    corrections: FilePath | None = None,
     model: Model = None,
 ) -> Coregistration:
     """Find the transform from an EEG or MEG recording's head frame to the subject's MRI. It needs the `meg` extra.
@@ -57,6 +58,7 @@ def coregister(
             head frame, so any error in them passes whole into the result.
         targets, tolerance_mm, same_person: As for `register`, but the default tolerance is 5. Targets are in
             millimetres of surface RAS.
+        corrections: As for `locate`, for `head`. Its corrected nasion and ear points are then the fiducials.
         model: A bundle, or its folder.
     """
     with require_extra("meg", "co-registration"):
@@ -66,7 +68,7 @@ def coregister(
     request = Request(
         targets=as_targets(targets, Frame(1.0, "RAS")), tolerance_mm=tolerance_mm, same_person=same_person
     )
-    mri = mri_head(head, frame, head_fiducials, bundle)
+    mri = mri_head(head, frame, head_fiducials, corrections, bundle)
     for name, target_mm in request.targets.items():
         check_distance(name, float(lengths(target_mm - mri.centre_mm)), 1.0)
     if scan_fiducials is None:

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
+
+import numpy as np
 
 from canthus.analysis.measured import Measured, Protocol, measure_face, uncertain_landmarks
 from canthus.analysis.shape import FaceShape
 from canthus.api.locate import locate
 from canthus.api.scheme import Scheme
 from canthus.api.sources import FilePath, Marks, Model, Source, as_marks, as_paths
+from canthus.corrections.correction import is_same_place
+from canthus.corrections.on_face import MOST_OFF_OWN_SCAN_MM, gaps_mm, observed_of
 from canthus.detection.corrected import with_corrections
+from canthus.detection.detect import OBSERVED_WITHIN_MM
 from canthus.detection.face import Face
 from canthus.errors import UsageError
-from canthus.geometry.cloud import Cloud
-from canthus.geometry.rigid import lengths, move
 from canthus.landmark_names import with_our_names
 from canthus.landmarks import LandmarkSet
 from canthus.system.threads import one_thread
 from canthus.units import Units
 
 _UNMOVED_MM = 0.01
-_MOST_OFF_SCAN_MM = 5.0
+_FEWEST_TO_TELL_A_STRANGER = 5
 
 
 def measure(
@@ -31,6 +35,7 @@ def measure(
     definitions: FilePath | Sequence[FilePath] = (),
     norms: FilePath | None = None,
     scheme: Scheme | None = None,
+    corrections: FilePath | None = None,
     model: Model = None,
 ) -> Measured:
     """Measure a face's distances, angles and asymmetry.
@@ -42,16 +47,24 @@ def measure(
         definitions: TOML files of your own measurements.
         norms: A table of means and standard deviations, for z-scores.
         scheme: Your own landmarks, for your measurements to use.
+        corrections: As for `locate`.
         model: A bundle, or its folder.
 
     Raises:
         NoFaceError: The surface holds no face.
         InputError: A file cannot be read.
+        UsageError: The landmarks do not lie on this scan, or one has a name that seems misspelt.
     """
-    face = source if isinstance(source, Face) else locate(source, units, scheme=scheme, model=model)
-    face = with_own_landmarks(face, as_marks(landmarks))
+    face = (
+        source
+        if isinstance(source, Face)
+        else locate(source, units, scheme=scheme, corrections=corrections, model=model)
+    )
+    marks = as_marks(landmarks)
+    protocol = as_protocol(definitions, norms, [*face.landmark_names, *(marks.landmarks if marks else ())])
     with one_thread():
-        return measure_located(face, FaceShape.of(face), as_protocol(definitions, norms, list(face.landmarks)))
+        face = with_own_landmarks(face, marks, protocol)
+        return measure_located(face, FaceShape.of(face), protocol)
 
 
 def as_protocol(
@@ -65,17 +78,30 @@ def measure_located(face: Face, shape: FaceShape, protocol: Protocol) -> Measure
     return measure_face(face.scan.name, marks, shape, face.model, protocol, face.notes)
 
 
-def with_own_landmarks(face: Face, marks: LandmarkSet | None) -> Face:
+def with_own_landmarks(face: Face, marks: LandmarkSet | None, protocol: Protocol) -> Face:
     """A point that lies where we put it stays ours. One that was moved is observed, unless it is off the scan."""
-    if marks is None:
+    if marks is None or not marks.landmarks:
         return face
-    own, landmarks = with_our_names(marks).on(face.frame), dict(face.landmarks)
-    gaps_mm = Cloud(face.skin_cloud.points).nearest(move(face.upright_from_scan, own.positions))[0]
-    if gaps_mm.min() > _MOST_OFF_SCAN_MM:
+    own, landmarks, warnings = with_our_names(marks).on(face.frame), dict(face.landmarks), []
+    gap_mm_of = dict(zip(own.landmarks, gaps_mm(own.positions, face.prepared, face.mm_per_unit), strict=True))
+    _check_they_are_of(face, [gap_mm_of[name] for name in observed_of(own).landmarks])
+    for name in own.landmarks.keys() - {*face.landmark_names, *protocol.landmark_names}:
+        if meant := get_close_matches(name.lower(), face.landmark_names, 1, cutoff=0.8):
+            raise UsageError(f"no landmark or measurement has the point {name!r}; is it {meant[0]}?")
+        warnings.append(f"No measurement uses the point {name!r}.")
+    for name, mark in own.landmarks.items():
+        if not is_same_place(mark, landmarks.get(name), face.mm_per_unit, _UNMOVED_MM):
+            landmarks[name] = replace(mark, observed=bool(gap_mm_of[name] < OBSERVED_WITHIN_MM), radius95_mm=None)
+    return replace(
+        with_corrections(face, landmarks), correction_warnings=(*face.correction_warnings, *sorted(warnings))
+    )
+
+
+def _check_they_are_of(face: Face, each_gap_mm: Sequence[float]) -> None:
+    """Another person's points lie near this face if both scans are upright, but most lie a little off its skin."""
+    most_mm = MOST_OFF_OWN_SCAN_MM if len(each_gap_mm) >= _FEWEST_TO_TELL_A_STRANGER else OBSERVED_WITHIN_MM
+    if (gap_mm := np.median(each_gap_mm)) > most_mm:
         raise UsageError(
-            f"{face.scan.name}: the landmarks given do not lie on it; check their units, and RAS against LPS"
+            f"{face.scan.name}: the landmarks given do not lie on it, but a median of {gap_mm:.1f} mm off; "
+            "check that they are this scan's, their units, and RAS against LPS"
         )
-    for (name, mark), gap_mm in zip(own.landmarks.items(), gaps_mm, strict=True):
-        if name not in landmarks or lengths(mark.position - landmarks[name].position) * face.mm_per_unit > _UNMOVED_MM:
-            landmarks[name] = replace(mark, observed=bool(gap_mm < _MOST_OFF_SCAN_MM), radius95_mm=None)
-    return with_corrections(face, landmarks)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from canthus.api.locate import locate
-from canthus.api.sources import Marks, Source, as_marks, as_scan
+from canthus.api.sources import FilePath, Marks, Source, as_marks, as_scan
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared, prepare
@@ -65,6 +65,8 @@ def given_fiducials(marks: Marks, scan: Scan) -> Floats:
 
 def located_fiducials(face: Face) -> Floats:
     """(3, 3), in the scan's own coordinates."""
+    if missing := set(FIDUCIALS) & face.replaced_landmarks.keys() - face.landmarks.keys():
+        raise UsageError(f"{face.scan.name}: the fiducial {min(missing)} was marked as missing; place it again")
     if not set(FIDUCIALS) <= face.landmarks.keys():
         raise UsageError("fiducials need the nasion and the preauricular points, which --method paper does not give")
     return np.array([face.landmarks[name].position for name in FIDUCIALS])
@@ -86,16 +88,19 @@ def _fiducials_mm(marks: Marks, scan: Scan, mri_from_scan: Floats) -> Floats:
     return move(mri_from_scan, given_fiducials(marks, scan))
 
 
-def mri_head(head: Source | Face, frame: Source | None, fiducials: Marks | None, bundle: Bundle) -> MriHead:
+def mri_head(
+    head: Source | Face, frame: Source | None, fiducials: Marks | None, corrections: FilePath | None, bundle: Bundle
+) -> MriHead:
     """A head with no face, as after defacing, has only the fiducials that the user gives."""
     face, scan = (head, head.scan) if isinstance(head, Face) else (None, as_scan(head))
     mri_from_scan = _own_frame(scan) if frame is None else _borrowed_frame(scan, as_scan(frame))
     with suppress(NoFaceError):
-        face = face or locate(scan, model=bundle)
+        face = face or locate(scan, corrections=corrections, model=bundle)
     if face and "nasion" in face.landmarks and not face.landmarks["nasion"].observed:
         face = None  # it was inferred from the brow and ears that defacing left
-    fiducials_mm = move(mri_from_scan, located_fiducials(face)) if face else None
-    if fiducials is not None:
+    if fiducials is None:
+        fiducials_mm = move(mri_from_scan, located_fiducials(face)) if face else None
+    else:
         fiducials_mm = _fiducials_mm(fiducials, scan, mri_from_scan)
     prepared = face.prepared if face else prepare(scan)
     return MriHead(scan, prepared, mri_from_scan, _surface(prepared, mri_from_scan), fiducials_mm, face)

@@ -1,16 +1,21 @@
 """How to read and locate a scan, as one value that a command can build and a batch can send to its workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from canthus.api.locate import locate
 from canthus.api.scheme import Scheme
+from canthus.api.search import Search
+from canthus.corrections.identity import scan_sha256
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.bundle.runtime import Device
 from canthus.detection.face import Face
+from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import Method
 from canthus.io.companions import files_of
 from canthus.io.read import read
+from canthus.landmarks import FIVE
 from canthus.scan import Scan
 from canthus.units import Units
 
@@ -30,15 +35,30 @@ class LocateOptions:
     device: Device = "cpu"
     skin_level: float | None = None
     scheme: Scheme | None = None
+    corrections: Path | None = field(default=None, repr=False)  # a batch's fingerprint holds the repr
+
+    @property
+    def _read_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("series", "intrinsics", "depth_scale_mm", "skin_level")}
+
+    @property
+    def scheme_names(self) -> tuple[str, ...]:
+        return self.scheme.names if self.scheme else ()
+
+    def names(self, bundle: Bundle) -> tuple[str, ...]:
+        """Return the landmarks that every scan is given."""
+        ours = FIVE if self.method == "paper" else bundle.face_model.landmark_names
+        return tuple(dict.fromkeys([*ours, *self.scheme_names]))
 
     def read(self, path: Path) -> Scan:
-        return read(
-            path,
-            series=self.series,
-            intrinsics=self.intrinsics,
-            depth_scale_mm=self.depth_scale_mm,
-            skin_level=self.skin_level,
-        )
+        return read(path, **self._read_options)
+
+    def scan_sha256(self, path: Path) -> str | None:
+        return scan_sha256(path, self._read_options, self.face)
+
+    def search(self, bundle: Bundle) -> Search:
+        known = KnownDistance(*self.known_distance) if self.known_distance else None
+        return Search(bundle, self.units, self.method, self.face, known, self.scheme.points if self.scheme else None)
 
     def locate(self, scan: Scan, bundle: Bundle) -> Face:
         return locate(
@@ -48,6 +68,7 @@ class LocateOptions:
             face=self.face,
             known_distance=self.known_distance,
             scheme=self.scheme,
+            corrections=self.corrections,
             model=bundle,
         )
 

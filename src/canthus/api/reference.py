@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from canthus.api.sides import SideRequest, as_scan_or_face
-from canthus.api.sources import Marks, Model, Source, Targets, as_bundle, as_marks, as_scan, as_targets
+from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_marks, as_scan, as_targets
 from canthus.detection.face import Face
 from canthus.detection.prepare import FEWEST_POINTS
 from canthus.errors import NoFaceError, UsageError
@@ -58,11 +58,13 @@ class Reference:
         tolerance_mm: float | None = None,
         same_person: bool = False,
         start: ArrayLike | None = None,
+        corrections: FilePath | None = None,
         model: Model = None,
     ) -> None:
         self._bundle = as_bundle(model)
+        given = SideRequest("fixed", as_scan_or_face(fixed), units, as_marks(landmarks), corrections=corrections)
         with one_thread():
-            self._fixed = SideRequest("fixed", as_scan_or_face(fixed), units, as_marks(landmarks)).side(self._bundle)
+            self._fixed = given.side(self._bundle)
         named_targets = as_targets(targets, self._fixed.frame)
         check_targets(named_targets, self._fixed)
         self._request = Request(
@@ -74,6 +76,11 @@ class Reference:
     def frame(self) -> Frame:
         """The fixed scan's unit and space."""
         return self._fixed.frame
+
+    @property
+    def notes(self) -> list[str]:
+        """Of the fixed scan: whether a hand correction was used."""
+        return self._fixed.correction_notes("fixed")
 
     @property
     def targets(self) -> dict[str, Floats]:

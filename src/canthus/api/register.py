@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from canthus.api.sides import SideRequest, as_scan_or_face, states_its_unit
-from canthus.api.sources import Marks, Model, Source, Targets, as_bundle, as_marks, as_targets
+from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_marks, as_targets
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.landmark_names import with_our_names
@@ -37,6 +37,7 @@ def register(
     targets: Targets | None = None,
     tolerance_mm: float | None = None,
     same_person: bool = False,
+    corrections: FilePath | None = None,
     model: Model = None,
 ) -> Registration:
     """Find the rigid motion that puts one scan of a person onto another, and say whether it can be trusted.
@@ -58,6 +59,7 @@ def register(
         tolerance_mm: Withhold trust if the 95 % bound is over this at any target; with none, at the middle of the head.
             It replaces the default, which is 2.5 at the middle of the head.
         same_person: Vouch that both scans are of one person. That waives the test of identity, and nothing else.
+        corrections: As for `locate`. A scan in which no face is found can then start from the points placed by hand.
         model: A bundle, or its folder.
 
     Raises:
@@ -74,6 +76,7 @@ def register(
         moving_marks,
         KnownDistance(*moving_distance) if moving_distance else None,
         moving_face,
+        corrections,
     )
     fixed_request = SideRequest(
         "fixed",
@@ -82,6 +85,7 @@ def register(
         fixed_marks,
         KnownDistance(*fixed_distance) if fixed_distance else None,
         fixed_face,
+        corrections,
     )
     bundle = as_bundle(model)
 

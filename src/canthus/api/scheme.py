@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from canthus.analysis.scheme import SchemePoints, averaged, points_of_template
-from canthus.api.sources import Marks, Model, Source, as_bundle, as_marks, as_scan
+from canthus.api.search import Search
+from canthus.api.sources import FilePath, Marks, Model, Source, as_bundle, as_marks, as_scan
 from canthus.detection.face import Face
-from canthus.detection.locate import locate_in
 from canthus.errors import UsageError
 from canthus.system.threads import one_thread
 from canthus.units import Units
@@ -18,6 +18,7 @@ class Scheme:
         template: The marked scan, as for `locate`, or its `Face`.
         landmarks: A landmark file, or names and positions in the template's own coordinates.
         units: The template's, as for `locate`.
+        corrections: As for `locate`, for the template.
         model: A bundle, or its folder. `locate` must be given the same.
 
     Raises:
@@ -28,12 +29,22 @@ class Scheme:
     points: SchemePoints
 
     def __init__(
-        self, template: Source | Face, landmarks: Marks, units: Units = "auto", *, model: Model = None
+        self,
+        template: Source | Face,
+        landmarks: Marks,
+        units: Units = "auto",
+        *,
+        corrections: FilePath | None = None,
+        model: Model = None,
     ) -> None:
         if not (marks := as_marks(landmarks)) or not marks.landmarks:
             raise UsageError("a scheme needs at least one landmark")
         with one_thread():
-            face = template if isinstance(template, Face) else locate_in(as_scan(template), units, as_bundle(model))
+            face = (
+                template
+                if isinstance(template, Face)
+                else Search(as_bundle(model), units).face(as_scan(template), corrections)
+            )
             self.points = points_of_template(face, marks)
 
     @classmethod

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from canthus.api.sources import Source, as_scan
+from canthus.api.search import Search, correction_of
+from canthus.api.sources import FilePath, Source, as_scan
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
-from canthus.detection.locate import locate_by_distance, locate_in, locate_roughly
+from canthus.detection.locate import locate_by_distance, locate_roughly
 from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.errors import NoFaceError, UsageError
 from canthus.landmarks import LandmarkSet
@@ -37,6 +38,7 @@ class SideRequest:
     marks: LandmarkSet | None = None
     known_distance: KnownDistance | None = None
     face_number: int | None = None
+    corrections: FilePath | None = None
 
     def __post_init__(self) -> None:
         if stated_mm_per_unit(self.units) and self.known_distance:
@@ -55,10 +57,11 @@ class SideRequest:
             if self.source.bundle.sha256 != bundle.sha256:
                 raise UsageError(f"the {self.role} face was located with another model; pass that one as `model`")
             return self.source
-        if self.known_distance:
-            return locate_by_distance(self.source, self.known_distance, bundle, self.face_number)
-        if self.face_number:
-            return locate_in(self.source, self.units, bundle, self.face_number)
+        search = Search(bundle, self.units, face_number=self.face_number, known_distance=self.known_distance)
+        if correction := correction_of(self.source, self.corrections, self.face_number):
+            return search.corrected(self.source, correction)
+        if self.known_distance or self.face_number:
+            return search.automatic(self.source)
         return locate_roughly(self.source, self.units, bundle)
 
     def _clicked_side(self, marks: LandmarkSet, bundle: Bundle) -> Side:

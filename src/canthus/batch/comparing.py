@@ -1,5 +1,6 @@
 """Compare many people's scans before and after, paired by name."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from canthus.api.compare import compare
 from canthus.api.measure import as_protocol
 from canthus.api.options import LocateOptions
 from canthus.detection.bundle.loading import load_bundle
-from canthus.errors import CanthusError, InputError, NoFaceError, one_line
+from canthus.errors import CanthusError, InputError, NoFaceError, fault_message
 from canthus.io.documents import document_text
 from canthus.io.formats import suffix_of
 from canthus.io.text import one_line_text
@@ -24,7 +25,7 @@ from canthus.report.provenance import Provenance
 from canthus.report.sheet import Card, sheet_bytes, thumbnail_of
 from canthus.system.workers import parallel
 
-Status = Literal["unreadable", "no face", "not trusted", "trusted"]
+Status = Literal["failed", "unreadable", "no face", "not trusted", "trusted"]
 
 SUFFIXES = (".csv", ".json", ".html", ".png")
 _SHEET_RANGE_MM = 5.0  # one for all, so that the cards compare
@@ -67,6 +68,7 @@ class CompareOptions:
             force=self.force,
             definitions=self.definitions,
             scheme=locating.scheme,
+            corrections=locating.corrections,
             model=load_bundle(locating.model, locating.device),
         )
 
@@ -122,13 +124,11 @@ def _compared(before: Path, after: Path, options: CompareOptions) -> Compared:
     try:
         change = options.compare(before, after)
         fields = change_fields(change, options.regions)
-    except Exception as error:  # one bad file must never stop the rest
-        reason = (
-            str(error) if isinstance(error, CanthusError) else f"{before}: {type(error).__name__}: {one_line(error)}"
-        )
-        fields = {"before": {"scan": str(before)}, "after": {"scan": str(after)}, "trusted": False}
-        status: Status = "no face" if isinstance(error, NoFaceError) else "unreadable"
-        return Compared(status, fields | {"reasons": [reason], "notes": []}, [str(before), reason])
+    except CanthusError as error:
+        return _not_compared(before, after, "no face" if isinstance(error, NoFaceError) else "unreadable", str(error))
+    except Exception as error:  # one pair must never stop the rest
+        failed = _not_compared(before, after, "failed", fault_message(before, error))
+        return failed._replace(fields=failed.fields | {"traceback": traceback.format_exc()})
     lines = [str(before), change_verdict(change), *change.reasons, *change.notes]
     if not change.is_usable:
         return Compared("not trusted", fields, lines)
@@ -137,6 +137,11 @@ def _compared(before: Path, after: Path, options: CompareOptions) -> Compared:
     return Compared(
         "trusted" if change.trusted else "not trusted", fields, [*lines, f"ml: {', '.join(volumes)}"], thumbnail
     )
+
+
+def _not_compared(before: Path, after: Path, status: Status, reason: str) -> Compared:
+    fields = {"before": {"scan": str(before)}, "after": {"scan": str(after)}, "trusted": False}
+    return Compared(status, fields | {"reasons": [reason], "notes": []}, [str(before), reason])
 
 
 def compared_bytes(

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from canthus.analysis.shape import FaceShape
+from canthus.api.options import LocateOptions
 from canthus.geometry.rigid import lengths
 from canthus.io.failures import reading
 from canthus.io.frame_fields import frame_fields
@@ -16,8 +17,9 @@ from canthus.io.landmarks import native
 from canthus.landmarks import FIVE, LandmarkSet
 from canthus.report.results import FaceDetails
 
-Status = Literal["unreadable", "no face", "check", "ok", "manual"]
-"""From the most doubtful to the least."""
+Status = Literal["failed", "unreadable", "no face", "check", "ok", "manual"]
+"""From the most doubtful to the least. A scan has "failed" by a fault in canthus itself."""
+FAILURES = ("failed", "unreadable", "no face")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,14 +37,14 @@ class Entry:
     """True when a person has looked at these very landmarks in `canthus review`, and accepted them."""
     model_names: tuple[str, ...] = ()
     """The landmarks that the run gives every scan. A hand correction may have others."""
-    thumbnail: bytes = b""
-    """On its way from a worker to the results folder. After that, `read_thumbnail` gives it."""
+    options: LocateOptions | None = None
+    """By which its scan is read again, to be drawn."""
     landmark_file: str = ""
-    thumbnail_file: Path | None = None
     surface_file: Path | None = None
     shape_file: Path | None = None
+    thumbnail_file: Path | None = None
     page_file: Path | None = None
-    """Where its own page belongs. That is drawn only for a contact sheet to link to."""
+    """Where its pictures belong. They are drawn only for a contact sheet."""
     page_link: str = ""
 
     def with_notes(self, notes: Sequence[str]) -> "Entry":
@@ -52,9 +54,6 @@ class Entry:
         status = "check" if self.status == "ok" else self.status
         is_flagged = self.status == "manual"
         return replace(self, status=status, notes=[*self.notes, *notes], is_flagged=is_flagged, is_accepted=False)
-
-    def read_thumbnail(self) -> bytes:
-        return self.thumbnail_file.read_bytes() if self.thumbnail_file and self.thumbnail_file.exists() else b""
 
     def read_shape(self) -> FaceShape | None:
         """None if no face was found. It is read anew each time, so that a batch holds only one at once."""
@@ -84,7 +83,7 @@ class Entry:
         fields: dict[str, Any] = {"scan": self.scan, "status": self.status, "notes": self.notes}
         if self.marks.landmarks:
             fields |= native.fields_of(self.marks) | {"scale_is_estimate": self.scale_is_estimate}
-        elif self.marks.mm_per_unit:
+        elif self.marks.mm_per_unit or self.marks.space or self.marks.shown_from_own is not None:
             fields |= frame_fields(self.marks.frame)
         return fields | (msgspec.structs.asdict(self.details) if self.details else {})
 

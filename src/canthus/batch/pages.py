@@ -1,4 +1,4 @@
-"""A view of one scan of a batch, from the scan itself and what its results folder holds."""
+"""The pictures of one scan of a batch, from the scan itself and what its results folder holds."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -21,6 +21,7 @@ from canthus.report.layers import View
 from canthus.report.provenance import Provenance
 from canthus.report.reports import Report
 from canthus.report.results import landmark_figures, landmark_rows, numbered
+from canthus.report.sheet import thumbnail_of
 from canthus.report.views import faceless_view, faceless_view_from_scan, landmarks_view
 from canthus.scan import Scan
 from canthus.system.files import write_all
@@ -44,6 +45,18 @@ def view_of(entry: Entry, scan: Scan, prepared: Prepared) -> tuple[View, Floats]
     return replace(view, is_to_scale=not entry.scale_is_estimate), shape.level_from_scan
 
 
+def thumbnail(entry: Entry) -> bytes:
+    """Return its picture for a contact sheet, which is drawn and kept when it is first needed."""
+    if (file := entry.thumbnail_file) is None or entry.options is None:
+        return b""
+    with suppress(CanthusError), one_thread():  # its row says already why it cannot be read
+        if not file.exists():
+            scan = read_scan(entry, entry.options)
+            write_all({file: thumbnail_of(view_of(entry, scan, prepare(scan))[0])})
+        return file.read_bytes()
+    return b""
+
+
 def with_pages(
     entries: Sequence[Entry],
     sheet: Path,
@@ -54,7 +67,7 @@ def with_pages(
 ) -> list[Entry]:
     """Draw each scan's own page, unless it has one, and give the entries with links to them from that sheet."""
     provenance = provenance._replace(weights_sha256=load_bundle(options.model).sha256)
-    calls = (delayed(_missing_page)(entry, options, provenance) for entry in entries)
+    calls = (delayed(_missing_pictures)(entry, options, provenance) for entry in entries)
     for files in parallel(jobs, return_as="generator_unordered")(calls):
         write_all(files)
         advance()
@@ -70,8 +83,8 @@ def _link(page: Path | None, sheet: Path) -> str:
         return page.absolute().as_uri()
 
 
-def _missing_page(entry: Entry, options: LocateOptions, provenance: Provenance) -> dict[Path, bytes]:
-    if entry.page_file is None or entry.page_file.exists():
+def _missing_pictures(entry: Entry, options: LocateOptions, provenance: Provenance) -> dict[Path, bytes]:
+    if entry.thumbnail_file is None or entry.page_file is None or entry.page_file.exists():
         return {}
     with suppress(CanthusError), one_thread():  # its row says already why it cannot be read
         scan, marks = read_scan(entry, options), entry.marks
@@ -84,5 +97,6 @@ def _missing_page(entry: Entry, options: LocateOptions, provenance: Provenance) 
             tables=[numbered(landmark_rows(marks))] if marks.landmarks else [],
             views=[view_of(entry, scan, prepare(scan))[0]],
         )
-        return {entry.page_file: report.as_bytes(".html", provenance._replace(inputs=[entry.scan]), is_3d=False)}
+        page = report.as_bytes(".html", provenance._replace(inputs=[entry.scan]), is_3d=False)
+        return {entry.thumbnail_file: thumbnail_of(report.views[0]), entry.page_file: page}
     return {}

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from canthus.analysis.procrustes import are_outliers, laid_on_mean_mm, mean_face_mm, shape_distance_mm
+from canthus.analysis.procrustes import are_outliers, mean_face_mm, mean_from_face, shape_distance_mm
 from canthus.batch.entry import Entry
 from canthus.batch.tables import card_of, doubtful_first
 from canthus.detection.bundle.face_model import FaceModel
@@ -17,6 +17,7 @@ from canthus.geometry.rigid import move, scaling
 from canthus.io.documents import document_text
 from canthus.io.text import csv_text
 from canthus.io.write import SCAN_WRITERS
+from canthus.landmarks import Landmark
 from canthus.report.colours import SKIN
 from canthus.report.layers import Layer, View
 from canthus.report.provenance import Provenance
@@ -27,6 +28,7 @@ Alignment = Literal["none", "rigid", "procrustes"]
 
 MESH_SUFFIXES = (".ply", ".obj", ".stl", ".vtk")
 SUFFIXES = (".csv", ".npz", ".json", ".html", ".png", *MESH_SUFFIXES)
+_MISSING = Landmark(np.full(3, np.nan), observed=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +49,11 @@ class Cohort:
     mean_mm: Floats
     triangles: Indices
     mirror_vertices: Indices
+    scheme_names: tuple[str, ...]
+    scheme_points_mm: Floats
+    """(N, S, 3), aligned with their faces. A point that was marked as missing is NaN."""
+    scheme_observed: Mask
+    """(N, S)"""
 
     def as_bytes(self, suffix: str, provenance: Provenance | None = None) -> bytes:
         if suffix in MESH_SUFFIXES:
@@ -64,6 +71,7 @@ class Cohort:
                 "mean_mm",
                 "triangles",
                 "mirror_vertices",
+                *(("scheme_names", "scheme_points_mm", "scheme_observed") if self.scheme_names else ()),
             )
             np.savez(buffer, **{name: getattr(self, name) for name in names})
             return buffer.getvalue()
@@ -87,7 +95,7 @@ class Cohort:
         return document_text("canthus-cohort", {"alignment": self.alignment, "scans": scans}).encode()
 
     def _csv(self) -> bytes:
-        """A row for each face: x, y and z of each vertex in turn, and then whether each was observed."""
+        """A row for each face: x, y and z of each vertex, whether each was observed, and the scheme's points."""
         numbers, rows, buffer = range(1, len(self.mean_mm) + 1), {row.scan: row for row in self.entries}, BytesIO()
         coordinates = (f"{axis}{number}" for number in numbers for axis in "xyz")
         header = [
@@ -98,40 +106,49 @@ class Cohort:
             "distance_mm",
             *coordinates,
             *(f"observed{number}" for number in numbers),
+            *(f"{name}_{part}" for name in self.scheme_names for part in ("x", "y", "z", "observed")),
         ]
         buffer.write(csv_text([header]).encode())
         for index, scan in enumerate(self.scans):
             figures = (round(float(values[index]), 4) for values in (self.sizes, self.distances_mm))
             points = self.points_mm[index].astype(float).round(3).ravel().tolist()
             flags = self.observed[index].astype(int).tolist()
+            for point_mm, is_observed in zip(self.scheme_points_mm[index], self.scheme_observed[index], strict=True):
+                flags += [*(None if np.isnan(mm) else mm for mm in point_mm.round(3).tolist()), int(is_observed)]
             buffer.write(
                 csv_text([[scan, rows[scan].status, " ".join(rows[scan].notes), *figures, *points, *flags]]).encode()
             )
         return buffer.getvalue()
 
 
-def pool_entries(entries: Sequence[Entry], model: FaceModel, alignment: Alignment) -> Cohort:
+def pool_entries(
+    entries: Sequence[Entry], model: FaceModel, alignment: Alignment, scheme_names: Sequence[str] = ()
+) -> Cohort:
     if alignment not in get_args(Alignment):
         raise UsageError(f"the alignment must be one of {', '.join(get_args(Alignment))}, not {alignment!r}")
     surface, sizes = model.surface, []
     scans: list[str] = []
     points_mm = np.empty((len(entries), *surface.mean.shape), np.float32)
     observed = np.empty(points_mm.shape[:2], bool)
+    schemes = []
     for entry in entries:
         if entry.marks.landmarks and (shape := entry.read_shape()):
             own_mm_from_level = scaling(entry.marks.mm_per_unit or 1) @ np.linalg.inv(shape.level_from_scan)
             points_mm[len(scans)], observed[len(scans)] = move(own_mm_from_level, shape.vertices_mm), shape.observed
             scans.append(entry.scan)
             sizes.append(shape.size)
+            schemes.append([entry.marks.in_mm().landmarks.get(name, _MISSING) for name in scheme_names])
     if not scans:
         raise NoFaceError("no face was found in any of the scans")
     points_mm, observed = points_mm[: len(scans)], observed[: len(scans)]
 
     mean_mm = mean_face_mm(points_mm, observed, surface.mean)
     distances_mm = np.array([shape_distance_mm(*face, mean_mm) for face in zip(points_mm, observed, strict=True)])
+    scheme_mm = np.reshape([[mark.position for mark in marks] for marks in schemes], (len(scans), len(scheme_names), 3))
     if alignment != "none":
-        for face_mm, is_observed in zip(points_mm, observed, strict=True):
-            face_mm[:] = laid_on_mean_mm(face_mm, is_observed, mean_mm, is_scaled=alignment == "procrustes")
+        for face_mm, is_observed, own_mm in zip(points_mm, observed, scheme_mm, strict=True):
+            onto_mean = mean_from_face(face_mm, is_observed, mean_mm, is_scaled=alignment == "procrustes")
+            face_mm[:], own_mm[:] = move(onto_mean, face_mm), move(onto_mean, own_mm)
     usual_mm = np.median(distances_mm)
     notes = {
         scan: [f"It lies {distance_mm:.1f} mm from the mean face, where {usual_mm:.1f} is usual."]
@@ -149,4 +166,7 @@ def pool_entries(entries: Sequence[Entry], model: FaceModel, alignment: Alignmen
         mean_mm=mean_mm,
         triangles=surface.triangles,
         mirror_vertices=surface.mirror_vertices,
+        scheme_names=tuple(scheme_names),
+        scheme_points_mm=scheme_mm,
+        scheme_observed=np.array([[mark.observed for mark in marks] for marks in schemes], bool),
     )

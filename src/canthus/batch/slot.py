@@ -1,184 +1,139 @@
 """One scan's files in a results folder."""
 
 import hashlib
+import os
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from threading import RLock
 
-from canthus.batch.correction import Correction
-from canthus.batch.entry import Entry
+from canthus.api.options import LocateOptions
+from canthus.batch.entry import FAILURES, Entry
+from canthus.batch.lists import adopt, clear_of_another_scan, set_aside, set_aside_path
 from canthus.batch.record import Record, read_record
 from canthus.batch.work import Outcome
-from canthus.errors import InputError, OutputError
-from canthus.io.landmarks import read_landmarks
-from canthus.io.landmarks.slicer import markups_text, read_skipped
+from canthus.corrections.correction import Correction
+from canthus.corrections.point_list import PointList
+from canthus.corrections.store import CorrectionStore
+from canthus.errors import CanthusError, OutputError
 from canthus.landmarks import LandmarkSet
-from canthus.system.files import write_all, writing
+from canthus.system.files import change_stamps, write_all, writing
+from canthus.system.version import __version__
 
-SET_ASIDE = ".set-aside-"
+DERIVED_SUFFIXES = (".png", ".ply", ".shape", ".html", ".log")
+"""Of the thumbnail, the fitted surface, the `FaceShape`, the page, and a failure's traceback."""
 
 SLOT_FILES = RLock()
-"""Held while a slot's files are checked or replaced, since a review saves in one thread and locates in another."""
+"""Held while those files are read or replaced, since a review shows them in one thread and locates in another."""
+
+
+def inputs_fingerprint(path: Path, options: LocateOptions, weights_sha256: str) -> str:
+    """Changes with the scan's files, the options, the model or the package. It reads no scan, so resuming is quick."""
+    stamps = change_stamps(options.files_of(path))
+    return hashlib.sha256(os.fsencode(repr((stamps, options, weights_sha256, __version__)))).hexdigest()
 
 
 class Slot:
-    """Its record, thumbnail, page, fitted surface, shape, point list, and mark of acceptance.
+    """A run calls `begin`, then `finish` unless the slot `is_current`, and then takes its `entry`."""
 
-    A run never overwrites or deletes the user's point list; at most it renames it.
-    """
-
-    def __init__(self, scan: Path, folder: Path, stem: str, set_aside_names: set[str]) -> None:
-        self.scan, self._folder, self._stem, self._set_aside_names = scan, folder, stem, set_aside_names
-        self._points, self._thumbnail = folder / f"{stem}.mrk.json", folder / f"{stem}.png"
-        self._record_file, self._surface = folder / f"{stem}.json", folder / f"{stem}.ply"
-        self._shape, self._page = folder / f"{stem}.shape", folder / f"{stem}.html"
-        self._acceptance = folder / f"{stem}.accepted"
-        # What `begin` saw, for `finish`.
+    def __init__(self, scan: Path, point_list: PointList, set_aside_names: set[str], options: LocateOptions) -> None:
+        self.scan, self.point_list, self._set_aside_names, self._options = scan, point_list, set_aside_names, options
+        self.record = read_record(self._file(".json"))
+        self.correction: Correction | None = None
+        """None if the scan or its correction cannot be read."""
+        self._fingerprint, self._trouble = "", ""
         self._scan_sha256: str | None = None
-        self._begun_with_sha256: str | None = None
 
-    def _points_sha256(self) -> str | None:
-        with writing(self._points):
-            return _sha256(self._points.read_bytes()) if self._points.exists() else None
+    def _file(self, suffix: str) -> Path:
+        return self.point_list.folder / f"{self.point_list.stem}{suffix}"
 
-    def _is_corrected(self, record: Record) -> bool:
-        return self._points_sha256() not in (None, record.markups_sha256)
+    def begin(self, store: CorrectionStore, weights_sha256: str) -> None:
+        """Find the scan's correction. Each step leaves the slot safe to be killed."""
+        self._fingerprint = inputs_fingerprint(self.scan, self._options, weights_sha256)
+        is_unchanged = self._fingerprint == self.record.fingerprint
+        self._scan_sha256 = self.record.scan_sha256 if is_unchanged else self._options.scan_sha256(self.scan)
+        if self._scan_sha256:
+            try:
+                self._claim_point_list(store, self._scan_sha256)
+                self.correction = store.find(self._scan_sha256, self.scan)
+            except OutputError:
+                raise
+            except CanthusError as error:
+                self._trouble = str(error)
 
-    def is_current(self, inputs: str) -> bool:
-        record = read_record(self._record_file)
-        entry = record.corrected or record.automatic
-        is_unchanged = record.fingerprint == _fingerprint(inputs, self._points_sha256())
-        is_whole = self._shape.exists() or not (record.automatic and record.automatic.marks.landmarks)
-        return is_unchanged and is_whole and entry is not None and entry.status != "unreadable"
+    def _claim_point_list(self, store: CorrectionStore, scan_sha256: str) -> None:
+        point_list, own_set_aside = self.point_list, set_aside_path(self.point_list, scan_sha256)
+        point_list.migrate()
+        if kept_as := clear_of_another_scan(point_list, scan_sha256, store):
+            self._set_aside_names.add(kept_as)
+        self._set_aside_names -= {name for name in self._set_aside_names if scan_sha256[:12] in name}
+        # Format 2 kept a replaced scan's correction nowhere else.
+        if own_set_aside.exists() and not point_list.sha256 and not store.find(scan_sha256, self.scan).saved_at:
+            with writing(own_set_aside):
+                own_set_aside.rename(point_list.path)
+        if point_list.sha256 and point_list.issue() is None:
+            earlier = self.record.automatic.marks if self.record.automatic else LandmarkSet({})
+            if not adopt(point_list, self.scan, scan_sha256, earlier, self._options):
+                self._set_aside_names.add(set_aside(point_list, None))
+        store.take_in(point_list)
 
-    def begin(self, scan_sha256: str | None) -> Correction | None:
-        """Make the slot this scan's, and give the user's correction of it. Each step leaves it safe to be killed."""
-        record = read_record(self._record_file)
-        with writing(self._points):
-            if not self._is_corrected(record):
-                self._points.unlink(missing_ok=True)
-            elif scan_sha256 and record.scan_sha256 not in (None, scan_sha256):
-                self._set_list_aside(record.scan_sha256)
-            if scan_sha256 and not self._points.exists():
-                record = Record(scan_sha256=scan_sha256)
-                write_all({self._record_file: record.as_bytes()})
-                self._take_list_back(scan_sha256)
-        self._begun_with_sha256, self._scan_sha256 = self._points_sha256(), scan_sha256
-        if self._begun_with_sha256 is None:
-            return None
-        marks: LandmarkSet | InputError
-        try:
-            marks, skipped = read_landmarks(self._points), read_skipped(self._points)
-        except InputError as error:
-            marks, skipped = error, []
-        is_of_this_scan = record.scan_sha256 is not None
-        return Correction(self._points.name, marks, record.issued, is_of_this_scan, skipped)
+    @property
+    def changed_points(self) -> Correction | None:
+        return self.correction if self.correction and self.correction.changes_points else None
 
-    def _set_aside_path(self, owner_sha256: str | None, number: int = 1) -> Path:
-        label = (owner_sha256 or "unknown")[:12] + (f"-{number}" if number > 1 else "")
-        return self._folder / f"{self._stem}{SET_ASIDE}{label}.mrk.json"
+    @property
+    def is_current(self) -> bool:
+        record, correction = self.record, self.changed_points
+        if (entry := record.corrected or record.automatic) is None or entry.status in ("failed", "unreadable"):
+            return False
+        is_whole = self._file(".shape").exists() or entry.status in FAILURES
+        made_from = (self._fingerprint, correction and correction.points_sha256)
+        return is_whole and (record.fingerprint, record.correction_sha256) == made_from
 
-    def _set_list_aside(self, owner_sha256: str | None) -> None:
-        path = next(path for number in count(1) if not (path := self._set_aside_path(owner_sha256, number)).exists())
-        self._points.rename(path)
-        self._set_aside_names.add(path.name)
+    def finish(self, outcome: Outcome) -> None:
+        self.record = Record(
+            automatic=outcome.automatic,
+            corrected=outcome.corrected,
+            fingerprint=self._fingerprint,
+            scan_sha256=self._scan_sha256,
+            correction_sha256=self.changed_points.points_sha256 if self.changed_points else None,
+        )
+        contents = {".ply": outcome.surface, ".shape": outcome.shape, ".log": outcome.traceback}
+        contents[".json"] = self.record.as_bytes()
+        with SLOT_FILES, writing(self._file(".json")):
+            for suffix in DERIVED_SUFFIXES:
+                self._file(suffix).unlink(missing_ok=True)
+            write_all({self._file(suffix): data for suffix, data in contents.items() if data})
 
-    def _take_list_back(self, owner_sha256: str) -> None:
-        if (path := self._set_aside_path(owner_sha256)).exists():
-            path.rename(self._points)
-            self._set_aside_names.discard(path.name)
+    def reissue_point_list(self, store: CorrectionStore) -> None:
+        automatic = self.record.automatic
+        if self.correction and automatic and automatic.status not in ("failed", "unreadable"):
+            with store.locked():
+                self.point_list.reissue(self.correction, automatic.marks, self._options.scheme_names)
 
-    def finish(self, outcome: Outcome, inputs: str) -> None:
-        record, automatic = read_record(self._record_file), outcome.automatic
-        ours = markups_text(automatic.marks).encode() if automatic.marks.landmarks else None
-        ours_sha256 = _sha256(ours) if ours else None
-        points_sha256, new_files = self._begun_with_sha256, {}
-        is_saved_meanwhile = self._points_sha256() != points_sha256
-        if outcome.is_correction_foreign and not is_saved_meanwhile:
-            with writing(self._points):
-                self._set_list_aside(None)
-            points_sha256 = None
-        if points_sha256 in (None, ours_sha256) and not is_saved_meanwhile:
-            points_sha256 = ours_sha256
-            record = Record(scan_sha256=self._scan_sha256, markups_sha256=points_sha256, issued=automatic.marks)
-            new_files = {self._points: ours} if ours else {}
-        else:
-            is_verified = outcome.corrected is not None and outcome.corrected.status == "manual"
-            scan_sha256 = self._scan_sha256 if is_verified else record.scan_sha256
-            record = replace(record, corrected=outcome.corrected, scan_sha256=scan_sha256)
-        record = replace(record, automatic=automatic, fingerprint=_fingerprint(inputs, points_sha256))
-
-        derived = {
-            self._thumbnail: (record.corrected or automatic).thumbnail,
-            self._surface: outcome.surface,
-            self._shape: outcome.shape,
-            self._page: b"",
-        }
-        with writing(self._thumbnail):
-            for path in derived:
-                path.unlink(missing_ok=True)
-        # The list comes last, so that a kill never leaves our own looking like the user's.
-        derived = {path: data for path, data in derived.items() if data}
-        write_all(derived | {self._record_file: record.as_bytes()} | new_files)
-
-    def entry(self) -> Entry:
-        record = read_record(self._record_file)
-        if (entry := record.corrected or record.automatic) is None:
-            raise OutputError(f"{self._record_file}: was changed during the run; run the command again")
+    def entry(self, model_names: tuple[str, ...]) -> Entry:
+        entry = self.record.corrected or self.record.automatic
+        if self._trouble or entry is None:
+            entry = Entry(scan=str(self.scan), status="unreadable", notes=[self._trouble])
+        if entry.status == "failed":
+            entry = replace(entry, notes=[*entry.notes, f"Please report it, with {self._file('.log')}."])
+        is_readable = entry.status not in ("failed", "unreadable")
+        is_accepted = bool(is_readable and self.correction and self.correction.accepts(entry.marks, model_names))
+        if entry.status == "no face" and entry.marks.landmarks:
+            # Points that start no fit are as likely a slip as an unusual face, so they count only once accepted.
+            counts = is_accepted and entry.marks.mm_per_unit
+            entry = replace(entry, status="manual") if counts else replace(entry, marks=entry.marks.only(()))
         if self._set_aside_names and entry.status != "manual":
             names = ", ".join(sorted(self._set_aside_names))
-            note = f"A correction of another scan of this name is not used. It is kept as {names}."
-            entry = entry.with_notes([note])
+            entry = entry.with_notes([f"A correction of another scan of this name is not used. It is kept as {names}."])
         return replace(
             entry,
             scan=str(self.scan),
-            landmark_file=self._points.name,
-            thumbnail_file=self._thumbnail,
-            surface_file=self._surface,
-            shape_file=self._shape,
-            page_file=self._page,
-            is_accepted=self.is_accepted(record.automatic),
+            is_accepted=is_accepted,
+            model_names=model_names,
+            options=self._options,
+            landmark_file=self.point_list.path.name,
+            thumbnail_file=self._file(".png"),
+            surface_file=self._file(".ply"),
+            shape_file=self._file(".shape"),
+            page_file=self._file(".html"),
         )
-
-    @property
-    def record(self) -> Record:
-        return read_record(self._record_file)
-
-    @property
-    def correction_file(self) -> Path | None:
-        """The point list, if it is the user's."""
-        return self._points if self._is_corrected(self.record) else None
-
-    def save_correction(self, content: bytes | None) -> None:
-        """As 3D Slicer would. With None, the next run gives the automatic landmarks again."""
-        with SLOT_FILES, writing(self._points):
-            if content is None:
-                self._points.unlink(missing_ok=True)
-            else:
-                write_all({self._points: content})
-
-    def _seen(self, automatic: Entry | None) -> bytes:
-        """Identifies the scan and its landmarks, so that an acceptance lapses when either changes."""
-        file, marks = self.correction_file, automatic.marks if automatic else LandmarkSet({})
-        points_sha256 = _sha256(file.read_bytes() if file else markups_text(marks).encode())
-        return f"{self.record.scan_sha256} {points_sha256}\n".encode()
-
-    def is_accepted(self, automatic: Entry | None) -> bool:
-        with SLOT_FILES, writing(self._acceptance):
-            return self._acceptance.exists() and self._acceptance.read_bytes() == self._seen(automatic)
-
-    def set_accepted(self, automatic: Entry, is_accepted: bool) -> None:
-        with SLOT_FILES, writing(self._acceptance):
-            if is_accepted:
-                write_all({self._acceptance: self._seen(automatic)})
-            else:
-                self._acceptance.unlink(missing_ok=True)
-
-
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def _fingerprint(inputs: str, points_sha256: str | None) -> str:
-    return _sha256(f"{inputs} {points_sha256}".encode())

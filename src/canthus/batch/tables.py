@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from canthus.batch.entry import Entry, Status
+from canthus.batch.pages import thumbnail
 from canthus.io.documents import document_text
 from canthus.io.landmarks.naming import status
 from canthus.io.landmarks.tps import column_order, tps_text
@@ -71,13 +73,21 @@ def _usual_tps_names(entries: Sequence[Entry]) -> list[str]:
     return [*names, *sorted(set.intersection(*by_hand or [set()]) - {*names, *CLASSIC})]
 
 
+def written_names(entries: Sequence[Entry], suffix: str, landmarks: Sequence[str] = ()) -> list[str]:
+    """Return the landmarks that a batch's file of this format holds. `landmarks` are as for `--landmarks`."""
+    available = list(dict.fromkeys(name for entry in entries for name in (*entry.model_names, *entry.marks.landmarks)))
+    if chosen := chosen_names(landmarks, available):
+        return chosen
+    return {".tps": _usual_tps_names, ".csv": _usual_csv_names}.get(suffix, lambda _: available)(entries)
+
+
 def card_of(entry: Entry) -> Card:
     width = f", outer canthi {entry.outer_canthal_mm:.1f} mm" if entry.outer_canthal_mm else ""
     lines = [
         one_line_text(line)
         for line in (entry.scan, entry.status + ", accepted" * entry.is_accepted + width, *entry.notes)
     ]
-    return Card(lines, entry.is_doubtful, entry.read_thumbnail, entry.page_link)
+    return Card(lines, entry.is_doubtful, partial(thumbnail, entry), entry.page_link)
 
 
 def batch_bytes(
@@ -91,17 +101,16 @@ def batch_bytes(
 
     `landmarks` are names or sets, as for `--landmarks`.
     """
-    available = dict.fromkeys(name for entry in entries for name in (*entry.model_names, *entry.marks.landmarks))
-    names = chosen_names(landmarks, list(available))
+    names = written_names(entries, suffix, landmarks)
     if suffix == ".tps":
         specimens = {entry.scan: entry.marks for entry in entries if entry.marks.landmarks}
-        return tps_text(specimens, names or _usual_tps_names(entries), include_inferred=include_inferred).encode()
+        return tps_text(specimens, names, include_inferred=include_inferred).encode()
     if suffix == ".json":
-        chosen = (replace(entry, marks=entry.marks.only(names or entry.marks.landmarks)) for entry in entries)
+        chosen = (replace(entry, marks=entry.marks.only(names)) for entry in entries)
         return document_text(
             "canthus-batch", {"scans": [entry.fields | {"accepted": entry.is_accepted} for entry in chosen]}
         ).encode()
     if suffix == ".csv":
-        return _csv(doubtful_first(entries), names or _usual_csv_names(entries)).encode()
+        return _csv(doubtful_first(entries), names).encode()
     cards = [card_of(entry) for entry in doubtful_first(entries)]
     return sheet_bytes(cards, suffix, provenance or Provenance())

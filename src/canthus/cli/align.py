@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
+from canthus.cli.batches import corrections_folder
 from canthus.cli.terminal import say, say_table, working
 
 _FORMATS = ".ply .obj .stl .vtk .glb .npy .xyz .csv for the aligned scan, .json .txt .tfm for the transform."
@@ -21,6 +22,7 @@ def align(
     skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Set a scan upright, in millimetres: origin at the nasion, x to the subject's left, y up, z forward."""
@@ -40,7 +42,15 @@ def align(
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
     options = LocateOptions(
-        shared.parse_units(units), "fit", face, known_distance, series, camera, depth_scale, skin_level=skin_level
+        shared.parse_units(units),
+        "fit",
+        face,
+        known_distance,
+        series,
+        camera,
+        depth_scale,
+        skin_level=skin_level,
+        corrections=corrections_folder(corrections, [scan]),
     )
     formats = check_outputs(output, (*SCAN_WRITERS, ".json", *transforms.TRANSFORM_WRITERS), options.files_of(scan))
     with working("Locating"):

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import typer
 
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import ExitStatus, complain, progress, say, say_table, working
-from canthus.errors import InputError
+from canthus.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from canthus.api.options import LocateOptions
     from canthus.api.scheme import Scheme
     from canthus.batch.entry import Entry
+
+_MOST_NAMED = 10
 
 
 def listed_scans(sources: Sequence[Path], options: LocateOptions) -> list[Path]:
@@ -55,11 +56,22 @@ def read_scheme(names: Sequence[str] | None, options: LocateOptions) -> Scheme |
     with working("Locating the scheme's templates"):
         bundle = load_bundle(options.model, options.device)
         pairs = zip(names[::2], names[1::2], strict=True)
-        return Scheme.average([Scheme(template, marks, model=bundle) for template, marks in pairs])
+        return Scheme.average(
+            [Scheme(template, marks, corrections=options.corrections, model=bundle) for template, marks in pairs]
+        )
 
 
 def results_folder(results: Path | None, output: Sequence[Path] | None) -> Path | None:
     return results or (output[0].with_name(f"{output[0].stem}-scans") if output else None)
+
+
+def corrections_folder(given: Path | None, scans: Sequence[Path], results: Path | None = None) -> Path:
+    """A batch with a results folder may begin a new one. To any other command, a folder that is not there is a slip."""
+    from canthus.corrections.store import usual_folder
+
+    if given and not (results or given.is_dir()):
+        raise UsageError(f"{given}: there is no such folder of corrections")
+    return given or usual_folder(scans, results)
 
 
 @contextmanager
@@ -67,25 +79,40 @@ def located_batch(
     scans: Sequence[Path], output: Sequence[Path] | None, results: Path | None, options: LocateOptions, jobs: int
 ) -> Iterator[list[Entry]]:
     """The entries' files can be read within the block. A scan that failed sets the exit status after it."""
+    from canthus.batch.entry import FAILURES
     from canthus.batch.pages import with_pages
-    from canthus.batch.run import locate_many
+    from canthus.batch.run import located
 
     results = results_folder(results, output)
-    with TemporaryDirectory() as scratch:
+    with ExitStack() as stack:
         with progress("Locating", len(scans)) as advance:
-            entries = locate_many(scans, results or Path(scratch), options, jobs, advance)
+            entries = stack.enter_context(located(scans, results, options, jobs, advance))
         if results and (sheet := next((file for file in output or () if file.suffix.lower() == ".html"), None)):
             with progress("Drawing", len(scans)) as advance:
                 entries = with_pages(entries, sheet, options, provenance(), jobs, advance)
         yield entries
+    if corrected := sum(entry.status == "manual" for entry in entries):
+        say(f"Used hand corrections for {corrected} of {len(entries)} scans, from {options.corrections}.")
     if results:
         say(f"Each scan's landmarks are in {results}. Correct them with `canthus review`, or in 3D Slicer.")
-    failures = [entry for entry in entries if entry.status in ("unreadable", "no face")]
+        say_other_faces(results, entries, options)
+    failures = [entry for entry in entries if entry.status in FAILURES]
     for entry in failures:
-        complain(entry.notes[0])
+        complain(" ".join(entry.notes))
     if failures:
-        raise typer.Exit(
-            ExitStatus.UNREADABLE if any(e.status == "unreadable" for e in failures) else ExitStatus.NO_FACE
+        raise typer.Exit(ExitStatus.NO_FACE if all(e.status == "no face" for e in failures) else ExitStatus.UNREADABLE)
+
+
+def say_other_faces(results: Path, entries: Sequence[Entry], options: LocateOptions) -> None:
+    """A subject who has left the study must not stay in its results unnoticed."""
+    from canthus.batch.results import other_faces
+
+    if stems := other_faces(results, entries):
+        named = ", ".join(stems[:_MOST_NAMED]) + (f" and {len(stems) - _MOST_NAMED} more" * (len(stems) > _MOST_NAMED))
+        say(
+            f"{results} also holds the faces of scans that are not in this batch: {named}. "
+            f"If one was removed, delete its files there and in {options.corrections}.",
+            "yellow",
         )
 
 

@@ -7,7 +7,16 @@ from typing import Annotated, Literal
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import input_files, listed_scans, located_batch, read_scheme, say_entries, scheme_files
+from canthus.cli.batches import (
+    corrections_folder,
+    input_files,
+    listed_scans,
+    located_batch,
+    read_scheme,
+    results_folder,
+    say_entries,
+    scheme_files,
+)
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import working
 
@@ -27,6 +36,7 @@ def cohort(
     depth_scale: shared.DepthScaleOption = None,
     jobs: shared.JobsOption = 1,
     results: shared.ResultsOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Write the dense corresponding points of many faces as one table, and their mean face."""
@@ -46,10 +56,12 @@ def cohort(
     )
     found = listed_scans(scans, options)
     formats = check_outputs(output, SUFFIXES, [*input_files(found, options), *scheme_files(scheme)])
-    with located_batch(found, output, results, replace(options, scheme=read_scheme(scheme, options)), jobs) as entries:
+    options = replace(options, corrections=corrections_folder(corrections, found, results_folder(results, output)))
+    options = replace(options, scheme=read_scheme(scheme, options))
+    with located_batch(found, output, results, options, jobs) as entries:
         with working("Pooling"):
             bundle = load_bundle(model)
-            pooled = pool_entries(entries, bundle.face_model, align)
+            pooled = pool_entries(entries, bundle.face_model, align, options.scheme_names)
             contents = {file: pooled.as_bytes(suffix, provenance(bundle.sha256)) for file, suffix in formats.items()}
         say_entries(pooled.entries)
         write(contents)

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import input_files, is_one_scan, listed_scans, read_scheme, scheme_files
+from canthus.cli.batches import (
+    corrections_folder,
+    input_files,
+    is_one_scan,
+    listed_scans,
+    read_scheme,
+    scheme_files,
+)
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import ExitStatus, complain, progress, say, say_table, working
 from canthus.errors import UsageError
@@ -42,6 +49,7 @@ def compare(
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
     jobs: shared.JobsOption = 1,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Superimpose two scans of one face, and give the change in millilitres, in millimetres and as a map."""
@@ -65,6 +73,7 @@ def compare(
         raise UsageError("give two scans, or two folders of scans")
     inputs = [*input_files([*befores, *afters], locating), *(definitions or ()), *scheme_files(scheme)]
     formats = check_outputs(output, (*SUFFIXES, *MESH_SUFFIXES) if is_one else SUFFIXES, inputs)
+    locating = replace(locating, corrections=corrections_folder(corrections, [*befores, *afters]))
     options = CompareOptions(
         locating=replace(locating, scheme=read_scheme(scheme, locating)),
         include=include or (),
@@ -130,12 +139,15 @@ def _compare_many(pairs: list[tuple[Path, Path]], formats: dict[Path, str], opti
         results = compare_many(pairs, options, jobs, advance)
     say_table([("before", "status"), *((result.lines[0], result.status) for result in results)], has_header=True)
     for result in results:
-        if result.status in ("unreadable", "no face"):
+        if result.status in ("failed", "unreadable", "no face"):
             complain(result.fields["reasons"][0])
+            for line in result.fields.get("traceback", "").splitlines():
+                complain(line)
         elif remarks := [*result.fields["reasons"], *result.fields["notes"]]:
             say(f"{result.lines[0]}: {' '.join(remarks)}", "yellow")
     made_by = provenance(load_bundle(options.locating.model).sha256)
     write({file: compared_bytes(results, suffix, made_by, options.range_mm) for file, suffix in formats.items()})
-    exits = {"unreadable": ExitStatus.UNREADABLE, "no face": ExitStatus.NO_FACE, "not trusted": ExitStatus.NOT_TRUSTED}
+    exits = dict.fromkeys(("failed", "unreadable"), ExitStatus.UNREADABLE)
+    exits |= {"no face": ExitStatus.NO_FACE, "not trusted": ExitStatus.NOT_TRUSTED}
     if failures := [exits[result.status] for result in results if result.status in exits]:
         raise typer.Exit(min(failures))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
+from canthus.cli.batches import corrections_folder
 from canthus.cli.provenance import provenance
 from canthus.cli.register import say_verdict
 from canthus.cli.terminal import ExitStatus, say_table, working
@@ -41,6 +42,7 @@ def coreg(
     same_person: shared.SamePersonOption = False,
     force: shared.ForceOption = False,
     skin_level: shared.SkinLevelOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
@@ -71,6 +73,7 @@ def coreg(
             targets=targets,
             tolerance_mm=tolerance,
             same_person=same_person,
+            corrections=corrections_folder(corrections, [head]),
             model=bundle,
         )
     say_table(coregistration_figures(result))

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from canthus.cli import options as shared
 from canthus.cli.batches import (
+    corrections_folder,
     input_files,
     is_one_scan,
     listed_scans,
     located_batch,
     read_scheme,
+    results_folder,
     say_entries,
     scheme_files,
 )
@@ -53,6 +55,7 @@ def locate(
     tps_inferred: shared.InferredOption = False,
     jobs: shared.JobsOption = 1,
     results: shared.ResultsOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
 ) -> None:
@@ -64,10 +67,13 @@ def locate(
         shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device, skin_level
     )
     found = listed_scans(scans, options)
+    is_one = results is None and is_one_scan(scans, found)
+    kept_in = None if is_one else results_folder(results, output)
+    options = replace(options, corrections=corrections_folder(corrections, found, kept_in))
     options = replace(options, scheme=read_scheme(scheme, options))
-    chosen = landmarks or (options.scheme.names if options.scheme else ())
+    chosen = landmarks or options.scheme_names
     choice = _Choice(list(chosen), tps_inferred, scheme_files(scheme))
-    if results is None and is_one_scan(scans, found):
+    if is_one:
         _locate_one(scans[0], output, options, choice)
     else:
         _locate_many(found, output, options, choice, jobs, results)
@@ -90,7 +96,7 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, c
             scan = with_texture(scan, path)
     with reporting_no_face(formats, str(path), scan), working("Locating"):
         face = options.locate(scan, bundle)
-        names = chosen_names(choice.landmarks, list(face.landmarks))
+        names = chosen_names(choice.landmarks, face.landmark_names)
         contents = {file: _face_bytes(face, suffix, names, choice.tps_inferred) for file, suffix in formats.items()}
     say_table(landmark_rows(face.landmark_set.only(names or face.landmarks)), right=(1, 2, 3, 5), has_header=True)
     say(face_summary(face))
@@ -102,6 +108,7 @@ def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, c
 def _face_bytes(face: Face, suffix: str, names: list[str], tps_inferred: bool) -> bytes:
     from canthus.api.mri_head import fiducials_file
     from canthus.io.landmarks import landmark_text
+    from canthus.io.landmarks.tps import column_order
     from canthus.report.reports import face_report
     from canthus.report.results import face_json, surface_ply
 
@@ -113,6 +120,8 @@ def _face_bytes(face: Face, suffix: str, names: list[str], tps_inferred: bool) -
         return surface_ply(face)
     if suffix in (".html", ".png"):
         return face_report(face, names).as_bytes(suffix, provenance(face.bundle.sha256))
+    if suffix == ".tps":  # a missing point keeps its row
+        names = names or list(column_order(face.landmark_names))
     return landmark_text(face.landmark_set, suffix, face.scan.name, names=names, include_inferred=tps_inferred).encode()
 
 

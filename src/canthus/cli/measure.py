@@ -10,11 +10,13 @@ import typer
 
 from canthus.cli import options as shared
 from canthus.cli.batches import (
+    corrections_folder,
     input_files,
     is_one_scan,
     listed_scans,
     located_batch,
     read_scheme,
+    results_folder,
     say_entries,
     scheme_files,
 )
@@ -48,6 +50,7 @@ def measure(
     depth_scale: shared.DepthScaleOption = None,
     jobs: shared.JobsOption = 1,
     results: shared.ResultsOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
     """Measure the distances, angles and asymmetry of one scan, or of many."""
@@ -55,8 +58,7 @@ def measure(
     from canthus.api.measure import as_protocol, measure_located, with_own_landmarks
     from canthus.api.options import LocateOptions
     from canthus.batch.measuring import SUFFIXES, measure_entries
-    from canthus.batch.work import model_names
-    from canthus.cli.outputs import check_outputs, reporting_no_face, write
+    from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, write
     from canthus.detection.bundle.loading import load_bundle
     from canthus.io.landmarks import read_landmarks
     from canthus.io.textures import with_texture
@@ -77,7 +79,7 @@ def measure(
     found = listed_scans(scans, options)
     is_one = results is None and is_one_scan(scans, found)
     if corrected and not is_one:
-        raise UsageError("--corrected goes with one scan; a batch's corrections are in its --results folder")
+        raise UsageError("--corrected goes with one scan; correct a batch with canthus review")
     inputs = [
         *scans[:is_one],
         *input_files(found, options),
@@ -87,11 +89,11 @@ def measure(
         *scheme_files(scheme),
     ]
     formats = check_outputs(output, (*SUFFIXES, *MESH_SUFFIXES) if is_one else SUFFIXES, inputs)
+    kept_in = None if is_one else results_folder(results, output)
+    options = replace(options, corrections=corrections_folder(corrections, found, kept_in))
     options, bundle = replace(options, scheme=read_scheme(scheme, options)), load_bundle(model)
     marks = read_landmarks(corrected) if corrected else None
-    protocol = as_protocol(
-        definitions or (), norms, [*model_names(bundle, options), *(marks.landmarks if marks else ())]
-    )
+    protocol = as_protocol(definitions or (), norms, [*options.names(bundle), *(marks.landmarks if marks else ())])
 
     if not is_one:
         with located_batch(found, output, results, options, jobs) as entries:
@@ -105,9 +107,11 @@ def measure(
             write(contents)
         return
     with reporting_no_face(formats, str(scans[0])), working("Reading"):
-        scan = with_texture(options.read(scans[0]), scans[0])
+        scan = options.read(scans[0])
+        if set(REPORTS) & set(formats.values()):
+            scan = with_texture(scan, scans[0])
     with reporting_no_face(formats, str(scans[0]), scan), working("Measuring"):
-        located = with_own_landmarks(options.locate(scan, bundle), marks)
+        located = with_own_landmarks(options.locate(scan, bundle), marks, protocol)
         shape = FaceShape.of(located)
         measured = measure_located(located, shape, protocol)
         contents = {

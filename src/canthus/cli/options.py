@@ -23,7 +23,8 @@ _LANDMARKS = (
     "Which to write, in this order: names, Farkas's abbreviations, or the sets all, face (no ears), classic (the "
     "first 19) and five. By default all, but classic in a .tps and in a batch's .csv."
 )
-_RESULTS = "Where a batch keeps each scan's files, and its hand corrections. [default: OUTPUT-scans]"
+_RESULTS = "Where a batch keeps each scan's files. [default: OUTPUT-scans]"
+_CORRECTIONS = "The study's hand corrections. [default: the nearest canthus-corrections]"
 _SCHEME = "Your own landmarks: a scan, and the landmark file that you made on it. Repeat it to average several."
 _RANGE = "The map's colours span this much each way. By default they fit the values."
 _TARGET = "Bound the error at this point of FIXED, or at each landmark of this file; may repeat."
@@ -64,6 +65,7 @@ ScansArgument = Annotated[
 ]
 JobsOption = Annotated[int, typer.Option(min=1, help="How many scans to work on at once.")]
 ResultsOption = Annotated[Path | None, typer.Option(metavar="DIR", help=_RESULTS)]
+CorrectionsOption = Annotated[Path | None, typer.Option(metavar="DIR", help=_CORRECTIONS)]
 SchemeOption = Annotated[list[str] | None, typer.Option(metavar="TEMPLATE MARKS", help=_SCHEME)]
 """Templates and their landmark files, in turn: see `Command.parse_args`."""
 DefinitionsOption = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your own measurements, as TOML.")]

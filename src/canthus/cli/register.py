@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
+from canthus.cli.batches import corrections_folder
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import ExitStatus, say, say_table, working
 from canthus.errors import NoFaceError
@@ -49,6 +50,7 @@ def register(
     skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
 ) -> None:
@@ -89,6 +91,7 @@ def register(
                 targets=targets,
                 tolerance_mm=tolerance,
                 same_person=same_person,
+                corrections=corrections_folder(corrections, [moving, fixed]),
                 model=bundle,
             )
     except NoFaceError as error:

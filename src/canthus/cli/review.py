@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import input_files, is_one_scan, listed_scans, read_scheme, results_folder, scheme_files
+from canthus.cli.batches import (
+    corrections_folder,
+    input_files,
+    is_one_scan,
+    listed_scans,
+    read_scheme,
+    results_folder,
+    scheme_files,
+)
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import progress, say, until_interrupted, working
 from canthus.system.extras import require_extra
@@ -39,6 +47,7 @@ def review(
     tps_inferred: shared.InferredOption = False,
     jobs: shared.JobsOption = 1,
     results: shared.ResultsOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
     port: Annotated[int, typer.Option(min=0, max=65535, help="On this machine alone. 0 takes a free one.")] = 0,
@@ -59,30 +68,31 @@ def review(
         shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device, skin_level
     )
     found = listed_scans(scans, options)
-    options, is_one = replace(options, scheme=read_scheme(scheme, options)), not results and is_one_scan(scans, found)
-    found = scans if is_one else found
+    is_one = not results and is_one_scan(scans, found)
+    found, results = scans if is_one else found, results_folder(results, output) or _DEFAULT_RESULTS
+    options = replace(options, corrections=corrections_folder(corrections, found, results))
+    options = replace(options, scheme=read_scheme(scheme, options))
     outputs = Outputs(
         formats=check_outputs(output, suffixes_for(is_one), [*input_files(found, options), *scheme_files(scheme)]),
         is_one_scan=is_one,
-        landmarks=landmarks or (options.scheme.names if options.scheme else ()),
+        landmarks=landmarks or options.scheme_names,
         include_inferred=tps_inferred,
         options=options,
         provenance=provenance(load_bundle(model).sha256),
     )
-    results = results_folder(results, output) or _DEFAULT_RESULTS
     with progress("Locating", len(found)) as advance:
         entries = locate_many(found, results, options, jobs, advance)
     with working("Writing"):
         outputs.write(entries, jobs)
-    _serve(Review(entries, results, options, outputs.write), results, port, browser)
+    _serve(Review(entries, results, options, outputs), port, browser)
 
 
-def _serve(review: Review, results: Path, port: int, opens_browser: bool) -> None:
+def _serve(review: Review, port: int, opens_browser: bool) -> None:
     from canthus.review.server import Server
 
     server = Server(review, port)
     say(f"Review at {server.address}", "bold")
-    say(f"Changes are saved at once, in {results}. Press Ctrl+C to finish.")
+    say(f"Changes are saved at once, in {review.corrections_folder}. Press Ctrl+C to finish.")
     if opens_browser:  # a browser that runs in the terminal does not return
         Thread(target=webbrowser.open, args=[server.ticket_address], daemon=True).start()
     try:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
+from canthus.cli.batches import corrections_folder
 from canthus.cli.terminal import say, until_interrupted, working
 from canthus.errors import UsageError
 from canthus.system.extras import require_extra
@@ -32,6 +33,7 @@ def serve(
     skin_level: shared.SkinLevelOption = None,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help=_HOST)] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = shared.IGTL_PORT,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
 ) -> None:
@@ -63,8 +65,11 @@ def serve(
             targets=shared.parse_targets(target),
             tolerance_mm=tolerance,
             same_person=same_person,
+            corrections=corrections_folder(corrections, [fixed]),
             model=load_bundle(model, device),
         )
+    for note in reference.notes:
+        say(note, "yellow")
     if not is_loopback:
         say("Anyone who can reach this address can send frames and read poses.", "yellow")
     server = Server(Tracker(reference, camera, depth_scale).update, say, image)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
+from canthus.cli.batches import corrections_folder
 from canthus.cli.frames import listed_frames, timestamp_of
 from canthus.cli.terminal import ExitStatus, progress, say, working
 from canthus.errors import CanthusError
@@ -30,6 +31,7 @@ def track(
     skin_level: shared.SkinLevelOption = None,
     intrinsics: shared.IntrinsicsOption = None,
     depth_scale: shared.DepthScaleOption = None,
+    corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
 ) -> None:
@@ -66,6 +68,7 @@ def track(
             targets=targets,
             tolerance_mm=tolerance,
             same_person=same_person,
+            corrections=corrections_folder(corrections, [fixed]),
             model=bundle,
         )
     rows = []
@@ -82,7 +85,7 @@ def track(
     say(f"{len(rows) - len(doubtful)} of {len(rows)} frames trusted; {followed} followed from the frame before.")
     if scales := [row.scale for row in rows if row.trusted and row.scale]:
         say(f"Fitted scale, fixed to frames: {median(scales):.3f}. Poses are in the camera's own millimetres.")
-    for note in dict.fromkeys(note for row in rows for note in row.notes):
+    for note in dict.fromkeys([*reference.notes, *(note for row in rows for note in row.notes)]):
         say(note, "yellow")
     if doubtful:
         say(f"First not trusted: {doubtful[0].frame}: {doubtful[0].reasons[0]}", "yellow")

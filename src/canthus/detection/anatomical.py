@@ -15,6 +15,8 @@ _EAR_POINTS = ("tragion", "preauricular")  # the first that a bundle has
 
 def anatomical_from_scan(face: Face) -> Floats:
     """(4, 4) into millimetres: origin at the nasion, x to the subject's left, y up, z forward."""
+    if "nasion" in face.replaced_landmarks.keys() - face.landmarks.keys():
+        raise UsageError(f"{face.scan.name}: its nasion was marked as missing, and the anatomical frame needs it")
     if "nasion" not in face.landmarks or not _ear_numbers(face.model):
         raise UsageError("the anatomical frame needs a model with a nasion, and with tragions or preauricular points")
     nasion = face.landmarks["nasion"].position

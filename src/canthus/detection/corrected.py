@@ -13,15 +13,20 @@ from canthus.landmarks import Landmark
 
 def with_corrections(face: Face, landmarks: Mapping[str, Landmark]) -> Face:
     """With these landmarks in place of its own. One that it had and they lack is then unobserved on the surface."""
-    corrected = replace(face, landmarks=ByAnyName(landmarks))
+    automatic = face.landmarks | face.replaced_landmarks
+    replaced = {
+        name: ours
+        for name, ours in automatic.items()
+        if name not in landmarks or not np.array_equal(landmarks[name].position, ours.position)
+    }
+    corrected = replace(face, landmarks=ByAnyName(landmarks), replaced_landmarks=replaced)
     if (placed := face.placed) is None:
         return corrected
     shifts_mm, observed = np.zeros_like(placed.landmarks_mm), placed.signs.observed.copy()
     for number, name in enumerate(face.model.landmark_names):
-        ours, theirs = face.landmarks.get(name), landmarks.get(name)
-        if ours and not (theirs and np.array_equal(theirs.position, ours.position)):
-            observed[number] = bool(theirs and theirs.observed)
-            if theirs:
-                shifts_mm[number] = move(face.upright_from_scan, theirs.position) - placed.landmarks_mm[number]
+        if name in replaced:
+            observed[number] = name in landmarks and landmarks[name].observed
+            if name in landmarks:
+                shifts_mm[number] = move(face.upright_from_scan, landmarks[name].position) - placed.landmarks_mm[number]
     signs = placed.signs._replace(observed=observed)
     return replace(corrected, placed=placed._replace(signs=signs, corrections_mm=shifts_mm))

@@ -61,6 +61,17 @@ class Face:
     """None from a registration, which needs no fine landmarks."""
     prepared: Prepared = field(repr=False)
     bundle: Bundle = field(repr=False)
+    replaced_landmarks: dict[str, Landmark] = field(default_factory=dict)
+    """Ours, of those that a person has moved or marked as missing."""
+    correction_name: str | None = None
+    """The file in the folder of corrections that was used, if any."""
+    correction_warnings: tuple[str, ...] = ()
+
+    @property
+    def landmark_names(self) -> list[str]:
+        """Every landmark's, with any that a person has marked as missing."""
+        ours = [name for name in self.model.landmark_names if name in self.landmarks or name in self.replaced_landmarks]
+        return list(dict.fromkeys([*ours, *self.landmarks, *self.replaced_landmarks]))
 
     @property
     def upright_from_scan(self) -> Floats:
@@ -107,7 +118,7 @@ class Face:
     @property
     def outer_canthal_mm(self) -> float:
         """About 90 in an adult, so a wrong unit shows at a glance."""
-        right, left = (self.landmarks[name].position for name in FIVE[:2])
+        right, left = ((self.replaced_landmarks | self.landmarks)[name].position for name in FIVE[:2])
         return float(lengths(left - right)) * self.mm_per_unit
 
     @property
@@ -151,18 +162,28 @@ class Face:
     @property
     def notes(self) -> list[str]:
         """What the user should know before relying on this result, in plain words."""
-        notes = []
+        return [*self.correction_notes, *self.doubts]
+
+    @property
+    def correction_notes(self) -> list[str]:
+        return [f"Corrected by hand, as kept in {self.correction_name}."] if self.correction_name else []
+
+    @property
+    def doubts(self) -> list[str]:
+        """The notes that call for a look by eye."""
+        notes = list(self.correction_warnings)
         if self.scale_is_estimate:
             notes.append("The scale is an estimate from the mean adult face; give a known distance to fix it.")
         if self.faces_in_scan > 1:
             notes.append(f"The scan holds {self.faces_in_scan} faces; choose one by its number, the clearest being 1.")
-        if sum(self.landmarks[name].observed for name in FIVE) < 3:
+        if sum((self.replaced_landmarks | self.landmarks)[name].observed for name in FIVE) < 3:
             notes.append("Of the outer eye corners, the nose tip and the two cheek folds, most were not scanned.")
         if not TRAINED_SIZES[0] < self.size < TRAINED_SIZES[1]:
             notes.append(
                 f"The face is {self.size:.2f} times an adult's size, outside the trained range; check its unit."
             )
-        if self.placed and (poor := list(compress(self.model.landmark_names, self.placed.fits_poorly))):
+        fits_poorly = compress(self.model.landmark_names, self.placed.fits_poorly if self.placed else ())
+        if poor := [name for name in fits_poorly if name not in self.replaced_landmarks]:
             notes.append(f"The face model fits poorly around {', '.join(poor)}; check by eye.")
         return notes
 

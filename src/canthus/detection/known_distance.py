@@ -39,7 +39,7 @@ class KnownDistance:
     def mm_per_unit(self, landmarks: Mapping[str, Landmark], scan_name: str) -> float:
         """From landmarks in the scan's own coordinates. An inferred one is no measurement of it, and is refused."""
         for name in (self.first, self.second):
-            if not landmarks[name].observed:
+            if name not in landmarks or not landmarks[name].observed:
                 raise UsageError(f"{scan_name}: {name} is not on the scan, so a distance to it cannot fix the scale")
         distance = float(lengths(landmarks[self.first].position - landmarks[self.second].position))
         if distance == 0:

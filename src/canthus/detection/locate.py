@@ -57,9 +57,9 @@ def locate_by_distance(scan: Scan, known: KnownDistance, bundle: Bundle, number:
     """Find the face at a guessed scale, measure the true scale on it, and find it again at that."""
     known, prepared = known.among(bundle.face_model.landmark_names), prepare_outer_skin(scan)
     guessed = _choose(scan, at_any_scale(prepared, bundle, FULL), bundle, number)
-    found = at_scale(prepared, _measure_scale(guessed, known), bundle, FULL)
+    found = at_scale(prepared, scale_by_distance(guessed, known), bundle, FULL)
     face = _choose(scan, found, bundle, number)
-    return replace(face, mm_per_unit=_measure_scale(face, known))
+    return replace(face, mm_per_unit=scale_by_distance(face, known))
 
 
 def locate_from_landmarks(scan: Scan, marks: LandmarkSet, mm_per_unit: float | None, bundle: Bundle) -> Face:
@@ -162,7 +162,8 @@ def _as_found(upright_mm: Floats, detection: Detection, scan_from_upright: Float
     return list(map(Landmark, move(scan_from_upright, upright_mm), detection.has_skin_at(upright_mm).tolist()))
 
 
-def _measure_scale(face: Face, known: KnownDistance) -> float:
+def scale_by_distance(face: Face, known: KnownDistance) -> float:
+    """Return the millimetres per unit at which two of the face's landmarks lie that far apart."""
     mm_per_unit = known.mm_per_unit(face.landmarks, face.scan.name)
     size = face.size * mm_per_unit / face.mm_per_unit
     if not HUMAN_SIZES[0] < size < HUMAN_SIZES[1]:

@@ -12,7 +12,7 @@ from canthus.io.archives import unpacked
 from canthus.io.failures import reading
 from canthus.io.folders import find_scans
 from canthus.io.formats import FORMATS, TEXT, ZIP, Intrinsics, format_of
-from canthus.scan import Scan
+from canthus.scan import Origin, Scan
 from canthus.system.extras import require_extra
 
 
@@ -49,7 +49,8 @@ def read(
         reader: Callable[..., Scan] = getattr(import_module(f"canthus.io.{module}"), function)
     options = {"series": series, "intrinsics": intrinsics, "depth_scale_mm": depth_scale_mm, "skin_level": skin_level}
     with reading(path, entry.kind):
-        return replace(reader(path, **{name: options[name] for name in entry.options}), name=str(path))
+        scan = reader(path, **{name: options[name] for name in entry.options})
+        return replace(scan, name=str(path), origin=Origin(path, options, scan.points))
 
 
 def scan_in(folder: Path, *, has_intrinsics: bool = False) -> Path:

@@ -56,6 +56,11 @@ class Registration(Judged):
 
     @property
     def notes(self) -> list[str]:
+        return [*self.moving.correction_notes("moving"), *self.fixed.correction_notes("fixed"), *self.remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes on the verdict itself."""
         if self.objections:
             return []
         return list(remarks(self.evidence, self.pair.calibration.verdict, same_person=self.same_person))

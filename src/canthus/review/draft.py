@@ -1,120 +1,137 @@
-"""One scan's landmarks while a person edits them. The point list on disk is the only copy."""
+"""One scan's landmarks while a person edits them. The correction on disk is the only copy."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
-from canthus.batch.correction import UNMOVED_MM
+import msgspec
+
 from canthus.batch.entry import Entry
-from canthus.batch.slot import SLOT_FILES, Slot
-from canthus.errors import UsageError
-from canthus.frames import Frame
-from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import lengths
-from canthus.io.failures import reading
-from canthus.io.landmarks.slicer import markups_text, read_markups, read_skipped
+from canthus.batch.lists import set_aside
+from canthus.corrections.correction import Correction, is_same_place
+from canthus.errors import InputError, UsageError
 from canthus.landmarks import Landmark, LandmarkSet
+from canthus.review.rows import Rows
 
-Points = dict[str, Landmark | None]
-"""None is a point that is marked as missing."""
+
+class Standing(NamedTuple):
+    landmarks: dict[str, Landmark]
+    """In the scan's own coordinates. One that was placed by hand has no radius."""
+    is_accepted: bool
+    can_undo: bool
+    can_redo: bool
+
+
+class _Step(NamedTuple):
+    before: Correction
+    after: Correction
+
+
+def digest_of(landmarks: Mapping[str, Landmark]) -> str:
+    positions = {name: mark.position.tolist() for name, mark in landmarks.items()}
+    return hashlib.sha256(msgspec.json.encode(positions, order="sorted")).hexdigest()
 
 
 class Draft:
-    def __init__(self, slot: Slot, entry: Entry) -> None:
-        self._slot = slot
-        self._history: list[tuple[bytes | None, bytes | None]] = []
-        """The correction before and after each edit."""
-        self.follow(entry)
+    """Each edit reads the correction afresh, so that what another tab, review or 3D Slicer has saved is kept."""
 
-    def follow(self, entry: Entry) -> None:
-        """Take the scan's row, which lags the edits by the time that it takes to locate it again."""
-        self.entry, self._automatic = entry, self._slot.record.automatic or entry
+    def __init__(self, scan: str, rows: Rows) -> None:
+        self._scan, self._rows = scan, rows
+        self._automatic = LandmarkSet({})
+        self._done: list[_Step] = []
+        self._undone: list[_Step] = []
 
     @property
-    def is_accepted(self) -> bool:
-        return self._slot.is_accepted(self._automatic)
+    def entry(self) -> Entry:
+        """The scan's row, which lags the edits by the time that it takes to locate it again."""
+        return self._rows.entries[self._scan]
 
     @property
-    def can_undo(self) -> bool:
-        """Not if another program has saved the list since."""
-        return bool(self._history) and self._history[-1][1] == self._correction()
+    def is_readable(self) -> bool:
+        return self.entry.status not in ("failed", "unreadable")
 
-    def landmarks(self, frame: Frame) -> dict[str, Landmark]:
-        """As they stand, in the scan's own coordinates. One that was placed by hand has no radius."""
-        with SLOT_FILES:
-            if self._correction() is None:
-                return self._automatic.marks.landmarks
-            listed = self._listed(frame)
-        row, automatic = self.entry.marks.landmarks, self._automatic.marks.landmarks
-        for name, mark in listed.items():
-            listed[name] = next((known[name] for known in (automatic, row) if self._same(known.get(name), mark)), mark)
-        # The row's further points are those that the fit gives, and the list never held.
-        further = {name: mark for name, mark in row.items() if mark.radius95_mm}
-        return {name: mark for name, mark in (further | listed).items() if mark}
+    def standing(self) -> Standing:
+        correction = self._correction()
+        marks, points_sha256 = self._marks(correction), correction.points_sha256
+        return Standing(
+            marks.landmarks,
+            self.is_readable and correction.accepts(marks, self.entry.model_names),
+            can_undo=bool(self._done) and self._done[-1].after.points_sha256 == points_sha256,
+            can_redo=bool(self._undone) and self._undone[-1].before.points_sha256 == points_sha256,
+        )
 
     def is_automatic(self, name: str, mark: Landmark) -> bool:
-        return self._same(self._automatic.marks.landmarks.get(name), mark)
+        return is_same_place(self._automatic.landmarks.get(name), mark, self._automatic.mm_per_unit)
 
-    def place(self, name: str, position: Floats, frame: Frame) -> None:
-        with self._editing(frame) as points:
-            points[name] = Landmark(position, observed=True)
+    def change(self, name: str, mark: Landmark | None) -> None:
+        """Place a point, or with None, mark it as missing."""
+        self._edit(lambda now: now.with_changes({name: mark}, self._automatic, self._rows.options.scheme_names))
 
-    def mark_missing(self, name: str, frame: Frame) -> None:
-        with self._editing(frame) as points:
-            points[name] = None
-
-    def reset(self, name: str, frame: Frame) -> None:
-        with self._editing(frame) as points:
-            if mark := self._automatic.marks.landmarks.get(name):
-                points[name] = mark
-            else:
-                points.pop(name, None)
+    def reset(self, name: str) -> None:
+        self._edit(lambda now: now.with_reset([name]))
 
     def reset_all(self) -> None:
-        with SLOT_FILES:
-            self._save(None)
+        """It also gets past a damaged point list, which is kept under another name."""
+        with self._rows.store.locked():
+            point_list = self._rows.point_list(self._scan)
+            try:
+                self._rows.store.take_in(point_list)
+            except InputError:
+                set_aside(point_list, point_list.scan_sha256)
+            self._edit(lambda now: now.with_reset(now.by_hand | now.missing))
 
     def undo(self) -> None:
-        with SLOT_FILES:
-            if not self.can_undo:
+        with self._rows.store.locked():
+            if not self.standing().can_undo:
                 raise UsageError("there is nothing to undo")
-            self._slot.save_correction(self._history.pop()[0])
+            self._undone.append(self._done.pop())
+            self._go_back_to(self._undone[-1].before)
 
-    def set_accepted(self, is_accepted: bool) -> None:
-        self._slot.set_accepted(self._automatic, is_accepted)
+    def redo(self) -> None:
+        with self._rows.store.locked():
+            if not self.standing().can_redo:
+                raise UsageError("there is nothing to redo")
+            self._done.append(self._undone.pop())
+            self._go_back_to(self._done[-1].after)
 
-    def _same(self, first: Landmark | None, second: Landmark | None) -> bool:
-        mm_per_unit = self.entry.marks.mm_per_unit or 1
-        return bool(first and second and lengths(first.position - second.position) * mm_per_unit < UNMOVED_MM)
+    def accept(self, seen_digest: str) -> None:
+        if not self.is_readable:
+            raise UsageError("a scan that cannot be read cannot be accepted")
+        with self._rows.store.locked():
+            marks = self._marks(correction := self._correction())
+            if digest_of(marks.landmarks) != seen_digest:
+                raise UsageError("its points have changed since this page showed them; look again, and then accept")
+            self._rows.store.save(replace(correction, accepted=marks))
 
-    def _correction(self) -> bytes | None:
-        with SLOT_FILES:
-            return file.read_bytes() if (file := self._slot.correction_file) else None
+    def withdraw(self) -> None:
+        with self._rows.store.locked():
+            self._rows.store.save(replace(self._correction(), accepted=None))
 
-    def _listed(self, frame: Frame) -> Points:
-        if (file := self._slot.correction_file) is None:
-            return dict(self._automatic.marks.landmarks)
-        with reading(file, "landmarks"):
-            return dict.fromkeys(read_skipped(file)) | read_markups(file).on(frame).landmarks
+    def _correction(self) -> Correction:
+        record = self._rows.record(self._scan)
+        if not (record.scan_sha256 and record.automatic):
+            raise InputError(" ".join(self.entry.notes))
+        self._automatic = record.automatic.marks
+        return self._rows.store.find(record.scan_sha256, Path(self._scan))
 
-    @contextmanager
-    def _editing(self, frame: Frame) -> Iterator[Points]:
-        """The list is read afresh, so that what another tab or 3D Slicer has saved is kept."""
-        with SLOT_FILES:
-            yield (points := self._listed(frame))
-            automatic, numbers = self._automatic.marks.landmarks, {n: i for i, n in enumerate(self.entry.model_names)}
-            is_unchanged = points.keys() == automatic.keys() and all(
-                self._same(automatic[n], points[n]) for n in points
-            )
-            if is_unchanged or not (automatic or any(points.values())):
-                self._save(None)
-                return
-            names = sorted(points, key=lambda name: numbers.get(name, len(numbers)))
-            placed = {name: mark for name in names if (mark := points[name])}
-            marks = LandmarkSet.in_frame(placed, replace(frame, mm_per_unit=self._automatic.marks.mm_per_unit))
-            self._save(markups_text(marks, [name for name in names if name not in placed]).encode())
+    def _marks(self, correction: Correction) -> LandmarkSet:
+        """Once the row has caught up, it is the row: a fit that the hand's points started adds its own."""
+        record = self._rows.record(self._scan)
+        if record.corrected and record.correction_sha256 == correction.points_sha256:
+            return record.corrected.marks
+        row = record.corrected.marks.landmarks if record.corrected and correction.changes_points else {}
+        ours = self._automatic.landmarks or {name: mark for name, mark in row.items() if mark.radius95_mm}
+        return replace(self._automatic, landmarks=correction.over(ours, self._rows.options.scheme_names))
 
-    def _save(self, correction: bytes | None) -> None:
-        if (before := self._correction()) != correction:
-            self._slot.save_correction(correction)
-            self._history.append((before, correction))
+    def _edit(self, edited: Callable[[Correction], Correction]) -> None:
+        with self._rows.store.locked():
+            after = edited(before := self._correction())
+            if after.points_sha256 != before.points_sha256:
+                self._done.append(_Step(before, self._rows.store.save(after)))
+                self._undone.clear()
+
+    def _go_back_to(self, points: Correction) -> None:
+        now = self._correction()
+        self._rows.store.save(replace(now, marks=points.marks, by_hand=points.by_hand, missing=points.missing))

@@ -11,7 +11,6 @@ from canthus.batch.pages import read_scan, view_of
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.detection.prepare import prepare
 from canthus.errors import UsageError
-from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
 from canthus.report.scene import scene_fields
@@ -26,7 +25,6 @@ class Shown:
     view_from_scan: Floats
     skin: ScannedSkin
     """In the view's coordinates."""
-    frame: Frame
 
     @staticmethod
     def of(entry: Entry, options: LocateOptions) -> "Shown":
@@ -38,7 +36,7 @@ class Shown:
         fields["scanFromView"] = np.linalg.inv(view_from_scan).tolist()
         fields["spanMm"] *= _FACE_SPAN_SHARE if view.anatomy_mm else 1
         skin = ScannedSkin(prepared.points_in(view_from_scan), prepared.triangles)
-        return Shown(msgspec.json.encode(fields), view_from_scan, skin, scan.frame(entry.marks.mm_per_unit))
+        return Shown(msgspec.json.encode(fields), view_from_scan, skin)
 
     def onto_scan(self, position: Floats) -> Floats:
         """The nearest point of the scan, of which the page has only a lighter copy. Both are in its own coordinates."""

@@ -1,5 +1,6 @@
 """Write a file or a folder whole, or not at all."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,6 +48,15 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
     with ExitStack() as stack:
         for path, data in reversed(list(contents.items())):
             stack.enter_context(replacing(path)).write_bytes(data)
+
+
+def relative_place(path: Path, folder: Path) -> Path:
+    """Return where the path lies from the folder, so that the two can be moved together."""
+    real = Path(os.path.realpath(path))
+    try:
+        return Path(os.path.relpath(real, os.path.realpath(folder)))
+    except ValueError:  # on Windows, they are on different drives
+        return real
 
 
 def change_stamps(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:

@@ -44,7 +44,7 @@ class OpticalFit:
 
     @property
     def notes(self) -> list[str]:
-        return self.registration.notes
+        return self.registration.remarks
 
     def to_narrow_the_bound(self) -> str:
         return self.registration.to_narrow_the_bound()
@@ -85,7 +85,7 @@ class Coregistration(Judged):
 
     @property
     def notes(self) -> list[str]:
-        return self.fit.notes
+        return [*(self.head.face.correction_notes if self.head.face else ()), *self.fit.notes]
 
     def to_narrow_the_bound(self) -> str:
         return self.fit.to_narrow_the_bound()

@@ -28,7 +28,7 @@ function labelPlaces(spots, [width, height]) {
 }
 
 function markerShape({ marker, column, row, isFar }, label, ringPixels, isSelected) {
-  const kind = !marker.observed ? "inferred" : marker.isByHand ? "by-hand" : "observed";
+  const kind = !marker.observed ? "inferred" : marker.isByHand ? "by-hand" : marker.isOfScheme ? "of-scheme" : "observed";
   const classes = ["marker", kind, isFar && "far", isSelected && "selected"].filter(Boolean).join(" ");
   const group = shape("g", { class: classes });
   if (ringPixels) group.append(shape("circle", { class: "ring", cx: column, cy: row, r: ringPixels }));

@@ -2,6 +2,8 @@
 
 const BOX_MM = 3000; // the side of a cube that holds any scene
 const GRAB_PIXELS = 9, CLICK_PIXELS = 4;
+// A dragged marker follows the skin no farther away than this, plus twice its step. What lies deeper shows through a hole.
+const DRAG_DEPTH_MM = 12;
 const DIRECTIONS = { Right: [-Math.PI / 2, 0], Front: [0, 0], Left: [Math.PI / 2, 0], Below: [0, -0.7] };
 
 class Viewer {
@@ -9,8 +11,9 @@ class Viewer {
   meshes = [];
   markers = [];
   selected = null;
-  isDragging = false;
+  drag = null; // while a button is down; with a marker, `position` is where it now lies on the skin
   // To edit markers, set this to an object with onDrop(name, position) and onClick(name, position).
+  // The position is undefined where there is no skin.
   editor = null;
 
   // In a page, the wheel scrolls the page unless Ctrl is down, and names are shown from the start.
@@ -27,7 +30,7 @@ class Viewer {
   }
 
   async show(scene) {
-    Object.assign(this, { scene, meshes: scene.meshes.map((fields) => new Mesh(fields)), markers: scene.markers });
+    Object.assign(this, { scene, drag: null, meshes: scene.meshes.map((fields) => new Mesh(fields)), markers: scene.markers });
     Object.assign(this.camera, { yaw: 0, pitch: 0, centreMm: scene.centreMm, spanMm: scene.spanMm });
     this.makeControls();
     await this.drawMeshes();
@@ -86,13 +89,19 @@ class Viewer {
     this.drawOverlay();
   }
 
-  // Where each marker shows, and whether it is on the side of the head that is turned away.
+  // Whether a point is on the side of the head that is turned away.
+  isFar(position) {
+    const outward = this.scene.insideHeadMm && plus(position, this.scene.insideHeadMm, -1);
+    return Boolean(outward) && dot(outward, this.camera.axes.toViewer) < -0.15 * Math.hypot(...outward);
+  }
+
+  // Where each marker shows. A target lies deep, and has no far side.
   spots() {
-    const project = this.camera.projection, { toViewer } = this.camera.axes;
-    const inside = this.scene.showsTargets ? null : this.scene.insideHeadMm; // a target lies deep, and has no far side
+    const project = this.camera.projection, { drag } = this;
     return this.markers.map((marker) => {
-      const [column, row] = project(marker.position), outward = inside && plus(marker.position, inside, -1);
-      return { marker, column, row, isFar: inside && dot(outward, toViewer) < -0.15 * Math.hypot(...outward) };
+      const position = marker.name === drag?.marker?.name ? drag.position : marker.position;
+      const [column, row] = project(position);
+      return { marker, column, row, isFar: !this.scene.showsTargets && this.isFar(position) };
     });
   }
 
@@ -116,9 +125,21 @@ class Viewer {
     return hits.sort((a, b) => b.depthMm - a.depthMm)[0];
   }
 
+  // The skin under a pixel, unless it is seen through a hole: on the far side, or far behind the last point of a drag.
+  skinAt(pixel, lastPosition) {
+    const position = this.pick(pixel)?.position;
+    if (!position || this.isFar(position)) return undefined;
+    if (!lastPosition) return position;
+    const step = plus(position, lastPosition, -1), deeperMm = -dot(step, this.camera.axes.toViewer);
+    const acrossMm = Math.sqrt(Math.max(dot(step, step) - deeperMm ** 2, 0));
+    return deeperMm < DRAG_DEPTH_MM + 2 * acrossMm ? position : undefined;
+  }
+
+  // Of the markers within reach, the chosen one, or else the nearest.
   markerAt([column, row]) {
     const reach = (spot) => Math.hypot(spot.column - column, spot.row - row);
-    return this.spots().filter((spot) => !spot.isFar && reach(spot) < GRAB_PIXELS).sort((a, b) => reach(a) - reach(b))[0]?.marker;
+    const near = this.spots().filter((spot) => !spot.isFar && reach(spot) < GRAB_PIXELS).sort((a, b) => reach(a) - reach(b));
+    return (near.find((spot) => spot.marker.name === this.selected) ?? near[0])?.marker;
   }
 
   hover(pixel) {
@@ -134,39 +155,37 @@ class Viewer {
       const { left, top } = overlay.getBoundingClientRect();
       return [clientX - left, clientY - top];
     };
-    let drag = null;
-    overlay.onlostpointercapture = () => { [drag, this.isDragging] = [null, false]; };
+    overlay.onlostpointercapture = () => { this.drag = null; };
     overlay.oncontextmenu = (event) => event.preventDefault();
     overlay.onpointerleave = () => Object.assign(this, { hint: null }).drawOverlay();
     overlay.onpointerdown = (event) => {
       if (!this.scene) return;
       const pixel = pixelOf(event), slides = event.button !== 0 || event.shiftKey;
-      drag = { last: pixel, slides, hasMoved: false, marker: this.editor && !slides && this.markerAt(pixel) };
-      this.isDragging = true;
+      const marker = this.editor && !slides ? this.markerAt(pixel) : undefined;
+      this.drag = { last: pixel, slides, hasMoved: false, marker, position: marker?.position };
       overlay.setPointerCapture(event.pointerId);
     };
     overlay.onpointermove = (event) => {
-      const pixel = pixelOf(event);
+      const pixel = pixelOf(event), { drag } = this;
       if (!drag) return this.scene && this.hover(pixel);
       const step = [pixel[0] - drag.last[0], pixel[1] - drag.last[1]];
       if (!drag.hasMoved && Math.hypot(...step) < CLICK_PIXELS) return;
       Object.assign(drag, { last: pixel, hasMoved: true });
       this.hint = null;
       if (drag.marker) {
-        drag.position = this.pick(pixel)?.position ?? drag.position;
-        this.markers = this.markers.map((each) =>
-          each.name === drag.marker.name && drag.position ? { ...each, position: drag.position } : each);
+        const position = this.skinAt(pixel, drag.position);
+        Object.assign(drag, { isOnSkin: Boolean(position), position: position ?? drag.position });
         return this.drawOverlay();
       }
       drag.slides ? camera.slide(...step) : camera.turn(...step);
       this.moveCamera();
     };
     overlay.onpointerup = (event) => {
-      const ended = drag;
-      [drag, this.isDragging] = [null, false];
+      const ended = this.drag;
+      this.drag = null;
       if (!ended || !this.editor || ended.slides) return;
-      if (ended.position) this.editor.onDrop(ended.marker.name, ended.position);
-      else if (!ended.hasMoved) this.editor.onClick(ended.marker?.name, this.pick(pixelOf(event))?.position);
+      if (!ended.hasMoved) this.editor.onClick(ended.marker?.name, this.skinAt(pixelOf(event)));
+      else if (ended.marker) this.editor.onDrop(ended.marker.name, ended.isOnSkin ? ended.position : undefined);
     };
     overlay.addEventListener("wheel", (event) => {
       if (!this.scene || (this.isInPage && !event.ctrlKey)) return;

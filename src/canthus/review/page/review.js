@@ -1,6 +1,6 @@
 // The review's page. The server holds every change; this only shows its state and sends edits.
 
-const POLL_MILLISECONDS = 400;
+const UPDATING_POLL_MILLISECONDS = 400, IDLE_POLL_MILLISECONDS = 1500;
 const element = (id) => document.getElementById(id);
 const moved = (matrix, point) => matrix.slice(0, 3).map((row) => dot(row, point) + row[3]);
 
@@ -10,6 +10,8 @@ let current = null; // the scan that is shown: { number, state, scene }, and nul
 let wanted = 0;
 let fetchedAhead = {};
 let requests = Promise.resolve();
+let editsAnswered = requests;
+let complaint = ""; // of the last action, which stays until the next
 
 async function ask(path, edit) {
   const response = await fetch(path, edit && { method: "POST", body: JSON.stringify(edit) }).catch(() => {
@@ -20,7 +22,7 @@ async function ask(path, edit) {
 }
 
 function complain(error) {
-  element("trouble").textContent = error.message;
+  element("trouble").textContent = complaint = error.message;
   element("saved").textContent = "";
 }
 
@@ -39,23 +41,47 @@ function fillList(id, items) {
   if (isCurrent?.title !== wasCurrent) isCurrent?.scrollIntoView({ block: "nearest" });
 }
 
+// Each path's end, with as many folders as tell it from the others.
+function shortNames(paths) {
+  const parts = paths.map((path) => path.split(/[\\/]/));
+  let names = parts.map((each) => each.at(-1));
+  for (let depth = 2; parts.some((each) => each.length >= depth); depth++) {
+    const groups = Map.groupBy(names, (name) => name);
+    names = names.map((name, index) => (groups.get(name).length > 1 ? parts[index].slice(-depth).join("/") : name));
+  }
+  return names;
+}
+
 function drawScans() {
   const accepted = summaries.filter((summary) => summary.isAccepted).length;
   element("progress").textContent = `${accepted} of ${summaries.length} accepted`;
   element("title").textContent = summaries[wanted].scan;
+  const names = shortNames(summaries.map(({ scan }) => scan));
   fillList("scans", summaries.map(({ scan, status, isAccepted }, number) => {
-    const item = listItem(scan.split(/[\\/]/).at(-1), isAccepted ? "accepted" : status, number === wanted, () => open(number));
+    const item = listItem(names[number], isAccepted ? "accepted" : status, number === wanted, () => open(number));
     return Object.assign(item, { title: scan });
   }));
 }
 
+function pointItem({ name, position, observed, isByHand, isOfScheme, radiusMm }) {
+  const status = !position ? "missing" : !observed ? "inferred" : isByHand ? "by hand" : "observed";
+  const shown = status === "observed" && radiusMm ? `± ${radiusMm.toFixed(1)} mm` : status;
+  const item = listItem(name, status, name === viewer.selected, () => select(name), shown);
+  item.classList.toggle("of-scheme", isOfScheme);
+  return item;
+}
+
+// Under headings that say whose they are and which outputs lack them, with those that the outputs hold first.
+function groupedPoints() {
+  const points = (current?.state.points ?? []).toSorted((a, b) => a.leftOutOf.length - b.leftOutOf.length);
+  return Map.groupBy(points, ({ isOfScheme, leftOutOf }) =>
+    (isOfScheme ? "Your scheme" : "Landmarks") + (leftOutOf.length ? ` not in ${leftOutOf.join(", ")}` : ""));
+}
+
 function drawPoints() {
-  const points = current?.state.points ?? [], selected = points.find(({ name }) => name === viewer.selected);
-  fillList("points", points.map(({ name, position, observed, isByHand, radiusMm }) => {
-    const status = !position ? "missing" : !observed ? "inferred" : isByHand ? "by hand" : "observed";
-    const shown = status === "observed" && radiusMm ? `± ${radiusMm.toFixed(1)} mm` : status;
-    return listItem(name, status, name === viewer.selected, () => select(name), shown);
-  }));
+  const selected = current?.state.points.find(({ name }) => name === viewer.selected);
+  fillList("points", [...groupedPoints()].flatMap(([textContent, points]) =>
+    [Object.assign(document.createElement("li"), { className: "heading", textContent }), ...points.map(pointItem)]));
   element("point-name").textContent = selected?.name ?? "No landmark is chosen";
   element("definition").textContent = selected?.definition ?? (current?.scene && !current.state.hasFace
     ? "Place three landmarks that are far apart, such as the outer canthi and the nasal tip, to start the fit."
@@ -71,9 +97,11 @@ function draw() {
   viewer.markers = state.points.filter((point) => scene && point.position)
     .map((point) => ({ ...point, position: moved(scene.viewFromScan, point.position) }));
   element("notes").textContent = state.notes.filter((note) => note !== state.trouble).join(" ");
-  element("trouble").textContent = state.trouble;
+  element("trouble").textContent = complaint || state.trouble;
   element("saved").textContent = state.isUpdating ? "Saved; updating the tables" : state.canUndo ? "Saved" : "";
   element("undo").disabled = !state.canUndo;
+  element("redo").disabled = !state.canRedo;
+  element("accept").disabled = !state.canAccept;
   element("accept").ariaPressed = state.isAccepted;
   drawScans();
   drawPoints();
@@ -89,7 +117,7 @@ async function open(number) {
   [wanted, current, viewer.selected] = [number, null, null];
   history.replaceState(null, "", `#${number + 1}`);
   element("viewer").classList.add("stale");
-  element("notes").textContent = element("trouble").textContent = "";
+  element("notes").textContent = element("trouble").textContent = complaint = "";
   delete document.body.dataset.shown;
   drawScans();
   drawPoints();
@@ -116,11 +144,11 @@ async function open(number) {
 function update(edit) {
   if (!current) return requests;
   const asked = current;
-  if (edit) element("saved").textContent = "Saving";
+  if (edit) [complaint, element("saved").textContent] = ["", "Saving"];
   const answered = requests.then(async () => {
     const state = await ask(`scans/${asked.number}${edit ? "/edits" : ""}`, edit);
     summaries[asked.number] = state;
-    if (asked !== current || viewer.isDragging) return;
+    if (asked !== current || (!edit && JSON.stringify(state) === JSON.stringify(asked.state))) return;
     // A fit that has just started stands the scan upright.
     if (state.hasFace !== asked.state.hasFace) return void open(asked.number);
     current.state = state;
@@ -130,49 +158,60 @@ function update(edit) {
     if (asked === current) draw();
     complain(error);
   });
+  if (edit) editsAnswered = requests;
   return answered.then(() => true, () => false);
 }
 
 function place(name, position) {
+  if (!current) return;
+  if (!position) {
+    viewer.drawOverlay();
+    return complain(new Error(`The scan has no skin there, so ${name} was not moved. If it is not on the scan, mark it missing.`));
+  }
   viewer.selected = null; // so that a stray click moves nothing
+  viewer.markers = viewer.markers.map((marker) => (marker.name === name ? { ...marker, position } : marker));
+  drawPoints();
   update({ action: "place", name, position: moved(current.scene.scanFromView, position) });
 }
 
 function editSelected(action) {
   if (viewer.selected) update({ action, name: viewer.selected });
+  select(null); // so that the next click on the skin does not undo it
 }
 
 async function accept() {
-  if (!current) return;
+  const asked = current;
+  await editsAnswered; // so that the points which are accepted include the last one placed
+  if (!current?.state.canAccept || current !== asked) return;
   const { number, state } = current;
-  const isSaved = await update({ action: state.isAccepted ? "withdraw" : "accept" });
+  const isSaved = await update(state.isAccepted ? { action: "withdraw" } : { action: "accept", seen: state.pointsDigest });
   if (isSaved && !state.isAccepted && wanted === number) open(number + 1);
 }
 
 function selectNeighbour(step) {
-  const names = current?.state.points.map(({ name }) => name) ?? [];
+  const names = [...groupedPoints().values()].flat().map(({ name }) => name);
   select(names.at((names.indexOf(viewer.selected) + step) % names.length));
 }
 
 viewer.editor = {
   onDrop: place,
-  // Landmarks lie close together, so while one is chosen, a click on another's marker is a place for it too.
   onClick(name, position) {
-    if (viewer.selected && viewer.selected !== name && position) place(viewer.selected, position);
-    else select(name === viewer.selected ? null : name);
+    if (name) select(name === viewer.selected ? null : name);
+    else if (viewer.selected) place(viewer.selected, position);
   },
 };
 
 const ACTIONS = {
   accept,
   undo: () => current?.state.canUndo && update({ action: "undo" }),
+  redo: () => current?.state.canRedo && update({ action: "redo" }),
   missing: () => editSelected("mark missing"),
   reset: () => editSelected("reset"),
   "reset-all": () => update({ action: "reset all" }),
 };
 const KEYS = {
   a: ACTIONS.accept,
-  z: ACTIONS.undo,
+  z: (event) => (event.shiftKey ? ACTIONS.redo() : ACTIONS.undo()),
   m: ACTIONS.missing,
   r: ACTIONS.reset,
   c: () => viewer.scene && viewer.toggle("Clay"),
@@ -189,12 +228,13 @@ document.onkeydown = (event) => {
   const key = event.key.toLowerCase(), isBrowsers = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
   if (!Object.hasOwn(KEYS, key) || isBrowsers || (event.repeat && !key.startsWith("arrow"))) return;
   event.preventDefault();
-  KEYS[key]();
+  KEYS[key](event);
 };
 
+// It also shows what another tab, another review or 3D Slicer has saved.
 async function poll() {
-  if (current?.state.isUpdating) await update();
-  setTimeout(poll, POLL_MILLISECONDS);
+  if (!document.hidden) await update();
+  setTimeout(poll, current?.state.isUpdating ? UPDATING_POLL_MILLISECONDS : IDLE_POLL_MILLISECONDS);
 }
 
 ask("scans").then((all) => {
