@@ -135,7 +135,8 @@ def test_a_point_in_the_air_is_flagged_and_is_not_observed():
 
 
 def test_an_added_point_reaches_the_tps_only_when_every_scan_has_it():
-    scans = [SCAN, shutil.copy(SCAN, Path("scans/b.npy"))]
+    scans = [SCAN, Path("scans/b.npy")]
+    np.save(scans[1], np.load(SCAN)[1:])
     entries = locate_many(scans, RESULTS)
     for entry, count in zip(entries, (19, 20), strict=True):
         edit(entry, lambda points: points.append(points[7] | {"label": "F-1"}))
