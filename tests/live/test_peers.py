@@ -170,3 +170,18 @@ def test_a_source_is_tried_until_it_comes_and_again_when_it_goes():
 def test_a_port_that_is_taken_is_named():
     with socket.create_server((LOOPBACK, 0)) as taken, pytest.raises(UsageError, match="choose another --port"):
         asyncio.run(Server(track, print).run(Address(*taken.getsockname())))
+
+
+def test_the_last_pose_is_withdrawn_once_when_frames_stop():
+    async def scenario():
+        async with running() as (connect, _):
+            stream, camera = await connect()
+            camera.write(frame(7))
+            statuses, silences = [], 0
+            while silences < 2:
+                if (message := await next_message(stream)).device_name == "CameraToRas":
+                    statuses.append(message.metadata["TransformStatus"])
+                silences += bool(statuses) and "no frames" in getattr(message, "string", "")
+            return statuses
+
+    assert asyncio.run(scenario()) == ["OK", "INVALID"]

@@ -80,6 +80,8 @@ def answer_to(client, image):
         fields = json.loads(message.string)
         if message.timestamp == pytest.approx(timestamp, abs=1e-5) and fields["state"] != "searching":
             pose = client.wait_for_message("CameraToRas", timeout=0)
+            assert pose is None or pose.metadata["TransformStatus"] == ("OK" if fields["valid_until"] else "INVALID")
+            pose = pose if fields["state"] == "trusted" else None
             assert pose is None or pose.timestamp == message.timestamp
             return fields, pose and pose.matrix
 

@@ -5,14 +5,14 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
+from weakref import WeakSet
 
 from pyigtl import ImageMessage
 
 from canthus.errors import UsageError, one_line
-from canthus.live.tracker import Update
+from canthus.live.tracker import FRESH_SECONDS, Update
 from canthus.live.wire import STALL_SECONDS, BrokenStreamError, DepthFrame, depth_frame_of, next_message
 
-_SILENCE_SECONDS = 0.5
 _SLOW_SECONDS = 0.25  # a frame that takes longer is being searched, and the last pose is out of date
 _RECONNECT_SECONDS = 0.5
 _MOST_CLIENTS = 16
@@ -36,6 +36,7 @@ class Server:
     ) -> None:
         self._track, self._tell, self._image_name = track, tell, image_name
         self._clients: dict[asyncio.StreamWriter, asyncio.Task[None] | None] = {}
+        self._holding_a_pose: WeakSet[asyncio.StreamWriter] = WeakSet()
         self._newest: asyncio.Queue[DepthFrame] = asyncio.Queue(maxsize=1)
         self._last = Update("no frames")
 
@@ -55,12 +56,12 @@ class Server:
             for client in self._clients:
                 client.close()
             if attending:
-                await asyncio.wait(attending, timeout=_SILENCE_SECONDS)
+                await asyncio.wait(attending, timeout=FRESH_SECONDS)
 
     async def _work(self) -> None:
         while True:
             try:
-                async with asyncio.timeout(_SILENCE_SECONDS):
+                async with asyncio.timeout(FRESH_SECONDS):
                     frame = await self._newest.get()
             except TimeoutError:
                 self._send(Update("no frames"))  # again and again, which shows a client that we are alive
@@ -74,10 +75,14 @@ class Server:
     def _send(self, update: Update) -> None:
         if update.state != self._last.state:
             self._tell(" ".join([f"{update.state.capitalize()}.", *update.reasons]))
-        self._last, data = update, update.packed()
+        withdrawal = b"" if update.state == "trusted" else self._last.withdrawal()
+        self._last, data = update, withdrawal + update.packed()
         for client in self._clients:
-            if client.transport.get_write_buffer_size() < _MOST_UNSENT_BYTES and not client.is_closing():
+            is_keeping_up = client.transport.get_write_buffer_size() < _MOST_UNSENT_BYTES
+            # A client that is behind may miss a pose, but must not be left with a last one that is marked as good.
+            if (is_keeping_up or (withdrawal and client in self._holding_a_pose)) and not client.is_closing():
                 client.write(data)
+                (self._holding_a_pose.add if update.state == "trusted" else self._holding_a_pose.discard)(client)
 
     async def _attend(self, stream: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
         name = str(Address(*(client.get_extra_info("peername") or ("a client", 0))[:2]))
