@@ -166,6 +166,14 @@ def test_mirrored_points_are_refused(head, head_file, rng):
     assert not canthus.coregister(montage_of(mirrored(digitisation)), head_file).trusted
 
 
+def test_an_optical_scan_whose_face_was_deleted_is_fitted_by_its_scalp(head, head_file, rng):
+    skin, marks = sample_skin(head, rng, 2).points, dict(zip(FIDUCIAL_NAMES, head.landmarks[FIDUCIALS], strict=True))
+    result = canthus.coregister(skin[(skin[:, 1] > 65) | (skin[:, 2] < -115)], head_file, scan_fiducials=marks)
+    head_from_upright = head_from_own(head.landmarks[FIDUCIALS])
+    found_mm = move(result.mri_from_head_mm @ head_from_upright, head.five)
+    assert lengths(found_mm - 1000 * move(MRI_FROM_UPRIGHT, head.five)).max() < 2
+
+
 def test_an_optical_scan_stands_in_for_a_stylus(heads, head, head_file, rng):
     scan_from_upright = scaling(0.001) @ random_pose(rng)
     fiducials_mm = head.landmarks[FIDUCIALS] + [[0, -15, -5], [0, 0, 0], [0, -15, -5]]

@@ -1,6 +1,7 @@
 """`canthus.coregister`"""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from canthus.api.register import register
 from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_scan, as_targets
 from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
-from canthus.errors import InputError
+from canthus.errors import InputError, NoFaceError
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, scaling
@@ -97,7 +98,7 @@ def _of_points(digitisation: Digitisation, head: MriHead, request: Request) -> C
 
 
 def _of_optical_scan(scan: Scan, marks: Marks, head: MriHead, request: Request, bundle: Bundle) -> Coregistration:
-    """Face to face if the MRI has one. If not, the scan stands in for a stylus."""
+    """Face to face if both have one. If either has been defaced, the scan stands in for a stylus."""
     fiducials = given_fiducials(marks, scan)
     try:
         mm_per_unit = scan.mm_per_unit or mm_per_unit_of(fiducials)
@@ -106,10 +107,15 @@ def _of_optical_scan(scan: Scan, marks: Marks, head: MriHead, request: Request, 
         raise InputError(f"{scan.name}: {error}") from error
     points_mm = _upper_head_mm(move(head_from_scan, scan.points))
     digitisation = Digitisation(scan.name, move(head_from_scan, fiducials), points_mm, np.zeros((0, 3)))
-    if head.face is None:
-        return _of_points(digitisation, head, request)
-    registration = register(scan, head.face, moving_units=mm_per_unit, same_person=request.same_person, model=bundle)
-    return Coregistration(digitisation, head, OpticalFit(registration, head_from_scan, head.mri_from_scan), request)
+    if head.face:
+        with suppress(NoFaceError):
+            result = register(scan, head.face, moving_units=mm_per_unit, same_person=request.same_person, model=bundle)
+            # A brow and two ears can pass for a face.
+            if result.trusted or (result.moving.face and result.moving.face.landmarks["nasal_tip"].observed):
+                return Coregistration(
+                    digitisation, head, OpticalFit(result, head_from_scan, head.mri_from_scan), request
+                )
+    return _of_points(digitisation, head, request)
 
 
 def _upper_head_mm(points_mm: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """A digitisation, in MNE's head frame."""
 
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +13,13 @@ from canthus.geometry.rigid import lengths, move, normalised, rigid, scaling
 FIDUCIALS = ("left_preauricular", "nasion", "right_preauricular")
 FEWEST_POINTS = 30
 
-_OTHER_NAMES = {
-    "left_preauricular": ("lpa", "left", "left_ear"),
-    "nasion": ("nas", "nz", "na"),
-    "right_preauricular": ("rpa", "right", "right_ear"),
+_SPELLINGS = {  # in lower case, with letters and digits alone
+    "left_preauricular": r"(fid)?(lpa|lhj|l(eft)?(ear|preauricular(point)?)|left)|fidt9",
+    "nasion": r"(fid)?(nasion|nas|nz|na)",
+    "right_preauricular": r"(fid)?(rpa|rhj|r(ight)?(ear|preauricular(point)?)|right)|fidt10",
 }
+_HEAD_SHAPE_SPELLINGS = r"(extra|headshape|hsp?)\d*|"
+_COILS = ("hpil", "hpin", "hpir")
 _TYPICAL_EARS_MM, _EARS_RANGE_MM = 145.0, (60.0, 220.0)
 _LEAST_NASION_MM = 30.0  # from the line between the ears
 
@@ -43,10 +47,13 @@ class Digitisation:
         return np.vstack([self.head_shape_mm, self.sensors_mm]) if self.needs_sensors else self.head_shape_mm
 
 
+def _plain(label: str) -> str:
+    return re.sub(r"[\W_]", "", label.lower())
+
+
 def fiducial_name(label: str) -> str | None:
     """Ours, for any of the labels that laboratories use."""
-    plain = "_".join(label.lower().replace("-", " ").split())
-    return next((name for name, others in _OTHER_NAMES.items() if plain in (name, *others)), None)
+    return next((name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, _plain(label))), None)
 
 
 def fiducials_among(positions: Mapping[str, Floats]) -> Floats:
@@ -86,3 +93,19 @@ def in_head_frame(
     to_head = head_from_own(move(to_mm, fiducials if frame_points is None else frame_points)) @ to_mm
     head_shape_mm, sensors_mm = (move(to_head, points.reshape(-1, 3)) for points in (head_shape, sensors))
     return Digitisation(name, move(to_head, fiducials), head_shape_mm, sensors_mm)
+
+
+def of_named_points(name: str, labels: Sequence[str], positions: Floats) -> Digitisation:
+    """A point with no label is of the head shape. One that was digitised several times is averaged."""
+    by_label: defaultdict[str, list[Floats]] = defaultdict(list)
+    head_shape: list[Floats] = []
+    for label, position in zip(map(_plain, labels), positions, strict=True):
+        if np.isfinite(position).all():
+            is_head_shape = re.fullmatch(_HEAD_SHAPE_SPELLINGS, label)
+            (head_shape if is_head_shape else by_label[fiducial_name(label) or label]).append(position)
+    means = {label: np.mean(points, axis=0) for label, points in by_label.items()}
+    # MNE defines a CTF recording's head frame by its coils, wherever the anatomical points are.
+    coils = np.array([means[label] for label in _COILS]) if set(_COILS) <= means.keys() else None
+    # An electrode that was never digitised is stored as zeros.
+    sensors = np.array([point for label, point in means.items() if label not in FIDUCIALS and point.any()])
+    return in_head_frame(name, fiducials_among(means), np.array(head_shape), sensors, coils)

@@ -11,7 +11,14 @@ import numpy as np
 from mne.io.constants import FIFF
 
 from canthus.geometry.arrays import Floats
-from canthus.io.digitisations.digitisation import FIDUCIALS, Digitisation, fiducials_among, in_head_frame
+from canthus.io.digitisations.digitisation import (
+    FIDUCIALS,
+    Digitisation,
+    fiducials_among,
+    in_head_frame,
+    of_named_points,
+)
+from canthus.io.digitisations.named import read_elc, read_table
 from canthus.io.digitisations.polhemus import read_pos
 from canthus.io.failures import reading
 from canthus.io.fif import CARDINALS, MM_PER_M, check_is_fif
@@ -35,14 +42,15 @@ _READERS: dict[str, Callable[[Path], Any]] = {
     ".bvct": mne.channels.read_dig_captrak,
     ".xml": mne.channels.read_dig_egi,
     ".dat": mne.channels.read_dig_dat,
-    **dict.fromkeys((".sfp", ".elc", ".bvef"), partial(mne.channels.read_custom_montage, head_size=None)),
+    **dict.fromkeys((".sfp", ".bvef"), partial(mne.channels.read_custom_montage, head_size=None)),
 }
+_OWN_READERS = {".pos": read_pos, ".elc": read_elc} | dict.fromkeys((".csv", ".tsv", ".txt", ".xyz"), read_table)
 
 
 def read_digitisation(path: Path) -> Digitisation:
     with reading(path, "a digitisation"), mne.use_log_level("error"):
-        if (suffix := path.suffix.lower()) == ".pos":
-            return read_pos(path)
+        if (suffix := path.suffix.lower()) in _OWN_READERS:
+            return _OWN_READERS[suffix](path)
         if suffix in FORMATS and suffix not in _READERS:
             raise ValueError("it is a scan; for an optical scan of the head, give the scan's fiducials too")
         return digitisation_of(_READERS.get(suffix, mne.io.read_raw)(path), str(path))
@@ -57,6 +65,11 @@ def digitisation_of(holder: Any, name: str) -> Digitisation:
     points = (holder["dig"] if is_info else holder.dig) or []
     # Some systems list their coils a second time, in the device's frame.
     frames = {point["coord_frame"] for point in points if point["kind"] == FIFF.FIFFV_POINT_CARDINAL}
+    if not frames and not is_info:  # MNE takes fiducials whose spelling it does not know for electrodes
+        named = holder.get_positions()
+        unnamed = [] if named["hsp"] is None else list(named["hsp"])
+        labels = [*named["ch_pos"], *[""] * len(unnamed)]
+        return of_named_points(name, labels, np.array([*named["ch_pos"].values(), *unnamed]))
     frame = FIFF.FIFFV_COORD_HEAD if FIFF.FIFFV_COORD_HEAD in frames else min(frames, default=None)
     points = [point for point in points if point["coord_frame"] == frame]
 

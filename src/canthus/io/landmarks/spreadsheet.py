@@ -30,12 +30,12 @@ def spreadsheet_text(marks: LandmarkSet) -> str:
 
 def has_names(path: Path) -> bool:
     """Whether a CSV holds landmarks. One with no column of names is a cloud."""
-    return _names(parse_table(path.read_text("utf-8-sig", errors="replace")[:100_000])) is not None
+    return names_of(parse_table(path.read_text("utf-8-sig", errors="replace")[:100_000])) is not None
 
 
 def read_spreadsheet(path: Path) -> LandmarkSet:
     table = parse_table(path.read_text("utf-8-sig"))
-    if (names := _names(table)) is None:
+    if (names := names_of(table)) is None:
         raise ValueError("it has no column of names; expected name,x,y,z")
     if broken := next((line for line in table.lines if line.text.count('"') % 2), None):
         raise ValueError(f"line {broken.number} has half of a quoted cell; remove the line break or the quote from it")
@@ -54,7 +54,7 @@ def read_spreadsheet(path: Path) -> LandmarkSet:
     return LandmarkSet.in_frame(landmarks, frame)
 
 
-def _names(table: Table) -> list[str] | None:
+def names_of(table: Table) -> list[str] | None:
     if names := table.column(*_NAME_COLUMNS):
         return names
     text_columns = (column for column, cell in enumerate(table.typical_row) if cell and not is_number(cell))
