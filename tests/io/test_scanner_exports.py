@@ -113,8 +113,7 @@ def test_vrml_with_transforms_and_instances(read, pack):
     ],
     ids=["cut", "inline", "old", "nested"],
 )
-def test_wrong_vrml(read, monkeypatch, text, cause):
-    monkeypatch.setattr("canthus.io.scans.vrml._MOST_NODES", 500)
+def test_wrong_vrml(read, text, cause):
     with pytest.raises(canthus.InputError, match=cause):
         read("a.wrl", text)
 

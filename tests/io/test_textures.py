@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 import trimesh
@@ -66,3 +69,56 @@ def test_a_moved_scan_keeps_its_texture(run, two_images, name, tmp_path):
 def test_other_formats_get_vertex_colours(run, two_images, tmp_path):
     assert run("apply", "shift.txt", "in.obj", "-o", "moved.ply").status == 0
     assert canthus.read(tmp_path / "moved.ply").colours[1:3].tolist() == CORNER_COLOURS[:2]
+
+
+TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt .1 .1\nusemtl m\nf 1/-1 2/1 3/1/\n"
+
+
+@pytest.mark.parametrize(
+    ("statement", "corner"),
+    [
+        ("maps/first image.png", 0),
+        ('"maps\\first image.png"', 0),
+        ("C:\\Users\\scanner\\first image.png", 0),
+        ("maps/first%20image.png", 0),
+        ("-bm 0.5 -clamp on -imfchan r maps/first image.png", 0),
+        ("-s 9 1 1 maps/first image.png", 1),
+        ("-o 0.8 0.8 -mm 0 1 maps/first image.png", 2),
+    ],
+)
+def test_a_material_may_name_its_image_in_any_usual_way(two_images, tmp_path, statement, corner):
+    (tmp_path / "maps").mkdir()
+    shutil.copy(tmp_path / "first image.png", tmp_path / "maps")
+    (tmp_path / "maps/my skin.mtl").write_bytes(f"newmtl m\r\n\tmap_Kd {statement}\r\n".encode())
+    (tmp_path / "a.obj").write_text(f"mtllib absent.mtl\nmtllib .\\maps\\my skin.mtl\n{TRIANGLE}")
+    assert textured(tmp_path / "a.obj").texture.corner_colours().tolist() == [CORNER_COLOURS[corner]] * 3
+
+
+def test_materials_that_share_an_image_share_its_pixels(two_images, tmp_path):
+    (tmp_path / "in.mtl").write_text("newmtl a\nmap_Kd second.png\nnewmtl b\nmap_Kd ./second.png\n")
+    assert len(textured(tmp_path / "in.obj").texture.images) == 1
+
+
+def test_each_face_of_a_ply_takes_the_image_of_its_number(two_images, tmp_path):
+    header = (
+        "ply\nformat ascii 1.0\ncomment TextureFile first image.png\ncomment TextureFile second.png\nelement vertex 4\n"
+        "property float x\nproperty float y\nproperty float z\nelement face 2\nproperty list uchar int vertex_indices\n"
+        "property list uchar float texcoord\nproperty int texnumber\nend_header\n0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
+    )
+    (tmp_path / "a.ply").write_text(header + "3 0 1 2 6 0 0 0 0 0 0 1\n4 0 1 2 3 8 .1 .1 .9 .1 .9 .9 .1 .9 0\n")
+    assert_array_equal(textured(tmp_path / "a.ply").texture.corner_colours(), two_images.texture.corner_colours())
+
+
+@pytest.mark.parametrize(
+    ("transform", "corner"),
+    [({}, 0), ({"offset": [0.8, 0]}, 1), ({"scale": [9, 0.1]}, 2), ({"rotation": np.pi / 2, "offset": [0, 0.2]}, 2)],
+)
+def test_a_gltfs_texture_transform_moves_its_coordinates(two_images, tmp_path, transform, corner):
+    visual = trimesh.visual.TextureVisuals(np.full((3, 2), 0.1), image=Image.open(tmp_path / "first image.png").copy())
+    files = trimesh.Trimesh(np.eye(3), [[0, 1, 2]], visual=visual, process=False).scene().export(file_type="gltf")
+    tree = json.loads(files["model.gltf"])
+    use = tree["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"]
+    use["extensions"] = {"KHR_texture_transform": transform}
+    for name, data in (files | {"model.gltf": json.dumps(tree).encode()}).items():
+        (tmp_path / name).write_bytes(data)
+    assert textured(tmp_path / "model.gltf").texture.corner_colours().tolist() == [CORNER_COLOURS[corner]] * 3

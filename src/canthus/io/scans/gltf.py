@@ -12,7 +12,7 @@ import trimesh
 
 from canthus.geometry.rigid import move
 from canthus.io.companions import gltf_buffers
-from canthus.io.limits import check_points
+from canthus.io.limits import check_copies, check_nesting, check_nodes, check_points
 from canthus.io.scans.parts import Part, scan_of_parts, truncated
 from canthus.scan import Scan
 from canthus.system.extras import require_extra
@@ -28,8 +28,7 @@ _GLB_START = struct.Struct("<4sIII4s")  # magic, version, total length; then the
 
 
 def read_gltf(path: Path) -> Scan:
-    scene = load_gltf_scene(path)
-    parts = []
+    scene, parts = scene_of(*split_gltf(path.read_bytes()), path), []
     for node in scene.graph.nodes_geometry:
         world_from_node, name = scene.graph[node]
         geometry = scene.geometry[name]
@@ -46,9 +45,7 @@ def read_gltf(path: Path) -> Scan:
     return scan_of_parts(path, parts)
 
 
-def load_gltf_scene(path: Path, resolver: Any = None) -> trimesh.Scene:
-    """With a resolver for the files that it names, its materials are loaded too."""
-    tree, binary_chunk = _split(path.read_bytes())
+def scene_of(tree: Tree, binary_chunk: bytes | None, path: Path, *, keeps_materials: bool = False) -> trimesh.Scene:
     _check(tree, path)
     _scale_quantised_meshes(tree)
     data, kind = json.dumps(tree).encode(), "gltf"
@@ -57,11 +54,11 @@ def load_gltf_scene(path: Path, resolver: Any = None) -> trimesh.Scene:
         length = _GLB_START.size + len(data) + len(binary_chunk)
         data, kind = _GLB_START.pack(b"glTF", 2, length, len(data), b"JSON") + data + binary_chunk, "glb"
     # trimesh gets the buffers themselves, so that it opens nothing.
-    files: Any = resolver or {uri: file.read_bytes() for uri, file in gltf_buffers(tree, path).items()}
-    return trimesh.load_scene(BytesIO(data), kind, resolver=files, process=False, skip_materials=resolver is None)
+    files: Any = {uri: file.read_bytes() for uri, file in gltf_buffers(tree, path).items()}
+    return trimesh.load_scene(BytesIO(data), kind, resolver=files, process=False, skip_materials=not keeps_materials)
 
 
-def _split(data: bytes) -> tuple[Tree, bytes | None]:
+def split_gltf(data: bytes) -> tuple[Tree, bytes | None]:
     """The JSON, and what follows it in a GLB."""
     if not data.startswith(b"glTF"):
         return json.loads(data), None
@@ -76,6 +73,7 @@ def _check(tree: Tree, path: Path) -> None:
     """Refuse what trimesh would misread without a word."""
     accessors, required = tree.get("accessors", []), tree.get("extensionsRequired", [])
     check_points(sum(accessor["count"] for accessor in accessors) // _ENTRIES_PER_POINT)
+    _check_expansion(tree)
     if compressions := _UNREAD_COMPRESSIONS.intersection(required):
         raise ValueError(f"its geometry is packed with {min(compressions)}; export it uncompressed, or with Draco")
     if _DRACO in required:
@@ -87,6 +85,22 @@ def _check(tree: Tree, path: Path) -> None:
             raise ValueError("it uses sparse positions or triangle fans, which are not read; export plain triangles")
         if "bufferView" not in positions and _DRACO not in primitive.get("extensions", {}):
             raise ValueError("a mesh's data are missing")
+
+
+def _check_expansion(tree: Tree) -> None:
+    nodes, meshes = tree.get("nodes", []), tree.get("meshes", [])
+    waiting = [(number, 0) for scene in tree.get("scenes", []) for number in scene.get("nodes", [])]
+    visited, copied, drawn = 0, 0, set()
+    while waiting:
+        number, depth = waiting.pop()
+        check_nesting(depth)
+        check_nodes(visited := visited + 1)
+        waiting += [(child, depth + 1) for child in nodes[number].get("children", [])]
+        for primitive in meshes[nodes[number]["mesh"]]["primitives"] if "mesh" in nodes[number] else ():
+            for accessor, per_item in ((primitive["attributes"]["POSITION"], 1), (primitive.get("indices"), 3)):
+                if accessor is not None and (accessor, primitive.get("indices")) in drawn:
+                    check_copies(copied := copied + tree["accessors"][accessor]["count"] // per_item)
+                drawn.add((accessor, primitive.get("indices")))
 
 
 def _scale_quantised_meshes(tree: Tree) -> None:

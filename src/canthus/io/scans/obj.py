@@ -11,8 +11,6 @@ from canthus.geometry.rigid import scaling
 from canthus.io.scans.parts import declared_count, fan_triangles, scan_of, truncated
 from canthus.scan import Scan
 
-_VERTEX = re.compile(r"^[ \t]*v[ \t]+([^#\n]*)", re.MULTILINE)
-_FACE = re.compile(r"^[ \t]*f[ \t]+([^#\n]*)", re.MULTILINE)
 _UNIT_COMMENT = re.compile(r"^#.*\b1 unit = (\d+\.?\d*) mm", re.MULTILINE)  # as Mimics writes it
 _FEWEST_WORDS = {"v": 3, "vn": 3, "vt": 1, "f": 3}
 _END_CHARACTERS = 2000  # how much of either end holds the header, or the last two lines
@@ -20,9 +18,18 @@ _MOST_UNUSED_SHARE = 0.02  # of the vertices; with more in no face, faces are mi
 _FEWEST_FACES_TO_COMPARE, _MOST_SPAN_RATIO = 100, 2.0
 
 
+def obj_text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace").replace("\\\n", " ")
+
+
+def lines_of(keyword: str) -> re.Pattern[str]:
+    """Return a pattern whose group is what follows the keyword on its line."""
+    return re.compile(rf"^[ \t]*{keyword}[ \t]+([^#\n]*)", re.MULTILINE)
+
+
 def read_obj(path: Path) -> Scan:
-    text = path.read_text("utf-8-sig", errors="replace").replace("\\\n", " ")
-    vertices, faces = _VERTEX.findall(text), _FACE.findall(text)
+    text = obj_text(path)
+    vertices, faces = lines_of("v").findall(text), lines_of("f").findall(text)
     if not vertices:
         raise ValueError("it has no vertex lines")
     for rows, what in ((vertices, "vertices"), (faces, "faces")):
@@ -44,13 +51,16 @@ def read_obj(path: Path) -> Scan:
 
 def _triangles(text: str, faces: list[str]) -> Indices:
     sizes = np.array([len(face.split()) for face in faces])
-    corners = np.array(re.sub(r"/\S*", "", " ".join(faces)).split(), np.int64)
-    if (corners < 0).any():  # counted back from the latest vertex
-        vertex_starts, face_starts = ([found.start() for found in line.finditer(text)] for line in (_VERTEX, _FACE))
-        corners = np.where(
-            corners < 0, corners + 1 + np.searchsorted(vertex_starts, face_starts).repeat(sizes), corners
-        )
-    return fan_triangles(corners - 1, sizes)
+    return fan_triangles(indices_of(re.sub(r"/\S*", "", " ".join(faces)), sizes, text, "v"), sizes)
+
+
+def indices_of(corners: str, sizes: Indices, text: str, keyword: str) -> Indices:
+    """Return which of that keyword's lines each corner's number means, from 0. A negative one counts back."""
+    numbers = np.array(corners.split(), np.int64)
+    if (numbers < 0).any():
+        starts, face_starts = ([line.start() for line in lines_of(each).finditer(text)] for each in (keyword, "f"))
+        numbers = np.where(numbers < 0, numbers + 1 + np.searchsorted(starts, face_starts).repeat(sizes), numbers)
+    return numbers - 1
 
 
 def _is_cut(text: str, points: Floats, triangles: Indices | None) -> bool:

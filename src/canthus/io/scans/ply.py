@@ -50,13 +50,18 @@ class _Element:
     properties: list[_Property] = field(default_factory=list)
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     values: NDArray[Any]
     """For a list, those of all the rows, one after another."""
     lengths: Indices
 
 
-def read_ply(path: Path) -> Scan:
+Tables = dict[str, dict[str, Column]]
+"""By element, and then by property."""
+
+
+def read_tables(path: Path) -> tuple[bytes, Tables]:
+    """Return its header, and its data."""
     data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if not data.startswith(b"ply"):
         raise ValueError("it does not begin with 'ply'")
@@ -73,7 +78,11 @@ def read_ply(path: Path) -> Scan:
         tables[element.name], position = _read_element(element, body, position, byte_order)
     if bytes(body[position:]).strip(b" \t\r\n\0\x1a"):
         raise ValueError("it holds more data than its header declares")
+    return header, tables
 
+
+def read_ply(path: Path) -> Scan:
+    header, tables = read_tables(path)
     vertices = {name: column.values for name, column in tables.get("vertex", {}).items()}
     if not vertices.keys() >= set("xyz"):
         raise ValueError("it has no vertices with x, y and z")
@@ -106,7 +115,7 @@ def _text_values(body: bytes) -> NDArray[np.float64]:
         raise ValueError("it is truncated, or holds something other than plain numbers") from None
 
 
-def _read_element(element: _Element, body: memoryview, start: int, byte_order: str) -> tuple[dict[str, _Column], int]:
+def _read_element(element: _Element, body: memoryview, start: int, byte_order: str) -> tuple[dict[str, Column], int]:
     """The element's columns by name, and the position after it."""
     if not (element.count and element.properties):
         return {}, start
@@ -125,7 +134,7 @@ def _read_element(element: _Element, body: memoryview, start: int, byte_order: s
 
 def _read_alike_rows(
     properties: list[_Property], lengths: list[int], count: int, body: memoryview, start: int, order: str
-) -> tuple[dict[str, _Column], int] | None:
+) -> tuple[dict[str, Column], int] | None:
     """All rows at once, if every row's lists have these lengths, as they nearly always do."""
     fields: list[Any] = []
     for entry, length in zip(properties, lengths, strict=True):
@@ -141,7 +150,7 @@ def _read_alike_rows(
     if any((rows[f"{name} length"] != rows[name].shape[1]).any() for name in lists):
         return None
     columns = {
-        entry.name: _Column(rows[entry.name].ravel(), np.broadcast_to(length, count))
+        entry.name: Column(rows[entry.name].ravel(), np.broadcast_to(length, count))
         for entry, length in zip(properties, lengths, strict=True)
     }
     return columns, start + rows.nbytes
@@ -149,7 +158,7 @@ def _read_alike_rows(
 
 def _read_rows(
     properties: list[_Property], count: int, body: memoryview, position: int, order: str
-) -> tuple[dict[str, _Column], int]:
+) -> tuple[dict[str, Column], int]:
     """One row at a time, for lists of mixed lengths."""
     values: list[list[float]] = [[] for _ in properties]
     lengths: list[list[int]] = [[] for _ in properties]
@@ -163,15 +172,19 @@ def _read_rows(
             own_values += struct.unpack_from(layout, body, position)
             own_lengths.append(length)
             position += struct.calcsize(layout)
-    columns = map(_Column, map(np.array, values), map(np.array, lengths))
+    columns = map(Column, map(np.array, values), map(np.array, lengths))
     return dict(zip((entry.name for entry in properties), columns, strict=True)), position
 
 
-def _triangles(tables: dict[str, dict[str, _Column]]) -> Indices | None:
-    faces, strips = tables.get("face", {}), tables.get("tristrips", {})
-    if polygons := faces.get("vertex_indices") or faces.get("vertex_index"):
+def polygons_of(tables: Tables) -> Column | None:
+    faces = tables.get("face", {})
+    return faces.get("vertex_indices") or faces.get("vertex_index")
+
+
+def _triangles(tables: Tables) -> Indices | None:
+    if polygons := polygons_of(tables):
         return fan_triangles(polygons.values.astype(np.int64), polygons.lengths)
-    if strip := strips.get("vertex_indices"):
+    if strip := tables.get("tristrips", {}).get("vertex_indices"):
         corners = np.insert(strip.values.astype(np.int64), np.cumsum(strip.lengths), -1)
         return fan_triangles(*split_at_negatives(corners), as_strips=True)
     return None

@@ -7,6 +7,7 @@ import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,15 @@ from scipy.spatial.transform import Rotation
 
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import move, normalised, rigid
-from canthus.io.limits import MOST_BYTES, check_points, check_unpacked
+from canthus.io.limits import (
+    MOST_BYTES,
+    MOST_NODES,
+    check_copies,
+    check_nesting,
+    check_nodes,
+    check_points,
+    check_unpacked,
+)
 from canthus.io.scans.parts import Part, fan_triangles, scan_of_parts, split_at_negatives
 from canthus.scan import Scan
 
@@ -23,10 +32,9 @@ _STRING = r'"(?:[^"\\]|\\.)*+"'
 _NUMBERS = r"(?:[-+.\d][-+.\w]*+[,\s]*+)++"  # a whole run, so that a million coordinates are one token
 _TOKEN = re.compile(rf"#[^\n]*|({_STRING}|[][{{}}]|{_NUMBERS}|[^\s,#\"{{}}\[\]]+)")
 _UNREAD_NODES = ("Inline", "PROTO", "EXTERNPROTO")
-_MOST_NODES = 100_000  # a few nested USEs can stand for billions
 
 
-@dataclass
+@dataclass(eq=False)
 class _Node:
     kind: str
     fields: dict[str, list[Any]] = field(default_factory=dict)
@@ -43,6 +51,8 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._tokens: list[str] = [token for token in _TOKEN.findall(text) if token][::-1]
         self._defined: dict[str, _Node] = {}
+        depths = np.cumsum([(token in "{[") - (token in "]}") for token in reversed(self._tokens) if len(token) == 1])
+        check_nesting(int(depths.max(initial=0)) // 2)  # a level is a node and its list of children
 
     def scene(self) -> _Node:
         children = []
@@ -98,25 +108,33 @@ def read_vrml(path: Path) -> Scan:
     text = data.decode("utf-8-sig", errors="replace")
     if not text.startswith("#VRML V2.0"):
         raise ValueError("it does not begin with '#VRML V2.0'; version 1 is not read")
-    parts, count = [], 0
-    for visited, (node, world_from_node) in enumerate(_walk(_Parser(text).scene(), np.eye(4))):
-        if visited > _MOST_NODES:
-            raise ValueError(f"its nodes are over the limit of {_MOST_NODES:,}")
+    placed = list(islice(_walk(_Parser(text).scene(), np.eye(4)), MOST_NODES + 1))
+    check_nodes(len(placed))
+    read: dict[_Node, Part] = {}
+    parts, count, copied, seen_points = [], 0, 0, set()
+    for node, world_from_node in placed:
         if node.kind in ("IndexedFaceSet", "PointSet") and node.nodes("coord"):
-            parts.append(_part(node, world_from_node))
-            check_points(count := count + len(parts[-1].points))
+            part = read[node] = read.get(node) or _part(node)
+            check_points(count := count + len(part.points))
+            if (points := node.nodes("coord")[0]) in seen_points:
+                check_copies(
+                    copied := copied + len(part.points) + (0 if part.triangles is None else len(part.triangles))
+                )
+            seen_points.add(points)
+            parts.append(part._replace(points=move(world_from_node, part.points)))
     return scan_of_parts(path, parts)
 
 
-def _walk(node: _Node, world_from_parent: Floats) -> Iterator[tuple[_Node, Floats]]:
+def _walk(node: _Node, world_from_parent: Floats, depth: int = 0) -> Iterator[tuple[_Node, Floats]]:
     """Every node that a viewer would draw, and its place."""
+    check_nesting(depth)
     world_from_node = world_from_parent @ _parent_from_node(node) if node.kind == "Transform" else world_from_parent
     yield node, world_from_node
     children = [*node.nodes("children"), *node.nodes("geometry"), *node.nodes("level")[:1]]
     if node.kind == "Switch" and (choice := int(node.numbers("whichChoice", "-1")[0])) >= 0:
         children += node.nodes("choice")[choice : choice + 1]
     for child in children:
-        yield from _walk(child, world_from_node)
+        yield from _walk(child, world_from_node, depth + 1)
 
 
 def _parent_from_node(transform: _Node) -> Floats:
@@ -131,7 +149,7 @@ def _parent_from_node(transform: _Node) -> Floats:
     return rigid(linear, transform.numbers("translation", "0 0 0") + centre - linear @ centre)
 
 
-def _part(geometry: _Node, world_from_node: Floats) -> Part:
+def _part(geometry: _Node) -> Part:
     points = geometry.nodes("coord")[0].numbers("point").reshape(-1, 3)
     triangles: Indices = fan_triangles(*split_at_negatives(geometry.numbers("coordIndex").astype(np.int64)))
     colours: Floats = np.empty((0, 3))
@@ -140,4 +158,4 @@ def _part(geometry: _Node, world_from_node: Floats) -> Part:
     )
     if geometry.nodes("color") and geometry.fields.get("colorPerVertex") != ["FALSE"] and not is_indexed_apart:
         colours = geometry.nodes("color")[0].numbers("color").reshape(-1, 3)
-    return Part(move(world_from_node, points), triangles, colours if colours.shape == points.shape else None)
+    return Part(points, triangles, colours if colours.shape == points.shape else None)
