@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from support import draw_adult
 
 import canthus
-from canthus.analysis.procrustes import are_outliers, laid_on_mean_mm, mean_face_mm
+from canthus.analysis.procrustes import are_outliers, mean_face_mm, mean_from_face
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.io.text import csv_text
 from canthus.landmarks import NAMES
@@ -93,7 +93,8 @@ def test_procrustes_removes_pose_and_size_and_ignores_what_was_not_observed(rng)
     observed[1, :50], faces_mm[1, :50] = False, faces_mm[1, :50] + 5
     mean_mm = mean_face_mm(faces_mm, observed, shape_mm)
     assert_allclose(mean_mm, shape_mm, atol=0.05)
-    assert_allclose(laid_on_mean_mm(faces_mm[0], observed[0], mean_mm, is_scaled=True), shape_mm, atol=0.05)
+    onto_mean = mean_from_face(faces_mm[0], observed[0], mean_mm, is_scaled=True)
+    assert_allclose(move(onto_mean, faces_mm[0]), shape_mm, atol=0.05)
     assert are_outliers(np.array([2, 2.4, 1.8, 2.9, 2.2, 6])).tolist() == [False] * 5 + [True]
 
 

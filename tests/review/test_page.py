@@ -21,14 +21,14 @@ def address(mesh, face, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     from_hole = mesh.points - face.landmarks["glabella"].position - [0, HOLE_ABOVE_GLABELLA_MM, 0]
     in_hole = (lengths(from_hole[:, :2]) < HOLE_RADIUS_MM) & (from_hole[:, 2] > -60)
-    for number, subject in enumerate(("ann", "bob")):
+    for number, subject in enumerate(("s01", "s02")):
         (folder / subject).mkdir()
         scan = canthus.Scan(mesh.points + number, mesh.triangles[~in_hole[mesh.triangles].any(axis=1)])
         (folder / subject / "face.ply").write_bytes(ply_bytes(scan))
     x, y, z = face.landmarks["nasal_tip"].position
     (folder / "marks.csv").write_text(f"name,x,y,z\nmine,{x + 1.2},{y},{z}\n")
-    chosen = ("--scheme", "ann/face.ply", "marks.csv", "--landmarks", "mine,classic")
-    with reviewing(folder, "ann", "bob", *chosen, "-o", "study.tps") as (_, address):
+    chosen = ("--scheme", "s01/face.ply", "marks.csv", "--landmarks", "mine,classic")
+    with reviewing(folder, "s01", "s02", *chosen, "-o", "study.tps") as (_, address):
         yield address
 
 
@@ -122,7 +122,7 @@ def test_a_stale_tab_cannot_accept_points_that_it_never_showed(page, address):
 
 
 def test_the_lists_tell_scans_apart_and_say_whose_the_points_are_and_where_they_go(page):
-    assert sorted(page.locator("#scans .name").all_inner_texts()) == ["ann/face.ply", "bob/face.ply"]
+    assert sorted(page.locator("#scans .name").all_inner_texts()) == ["s01/face.ply", "s02/face.ply"]
     headings = page.locator("#points .heading").all_inner_texts()
     assert headings == ["Your scheme", "Landmarks", "Landmarks not in study.tps"]
     assert page.locator(".marker.of-scheme").count() == 1
