@@ -143,7 +143,8 @@ def test_an_infant_is_found_in_the_right_unit(heads, age_years, mm_per_unit):
     rng = np.random.default_rng(4)
     infant = draw_person(heads, rng, age_years)
     face = canthus.locate(sample_skin(infant, rng, 1.0, 130).points / mm_per_unit)
-    assert (face.mm_per_unit, face.scale_is_estimate, face.notes) == (mm_per_unit, False, [])
+    assert (face.mm_per_unit, face.scale_is_estimate) == (mm_per_unit, False)
+    assert ["by its size alone" in note for note in face.notes] == [True] * (mm_per_unit in (10, 25.4))
     assert five_error(face, infant.five / mm_per_unit) * mm_per_unit < 1.5
 
 
