@@ -67,9 +67,10 @@ class Slot:
             self._set_aside_names.add(kept_as)
         self._set_aside_names -= {name for name in self._set_aside_names if scan_sha256[:12] in name}
         # Format 2 kept a replaced scan's correction nowhere else.
-        if own_set_aside.exists() and not point_list.sha256 and not store.find(scan_sha256, self.scan).saved_at:
-            with writing(own_set_aside):
-                own_set_aside.rename(point_list.path)
+        if own_set_aside.exists():
+            with store.locked(), writing(own_set_aside):
+                if not (point_list.sha256 or store.find(scan_sha256, self.scan).saved_at):
+                    own_set_aside.rename(point_list.path)
         if point_list.sha256 and point_list.issue() is None:
             earlier = self.record.automatic.marks if self.record.automatic else LandmarkSet({})
             if not adopt(point_list, self.scan, scan_sha256, earlier, self._options):

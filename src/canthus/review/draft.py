@@ -80,6 +80,7 @@ class Draft:
                 self._rows.store.take_in(point_list)
             except InputError:
                 set_aside(point_list, point_list.scan_sha256)
+                self._rows.store.save(self._correction())  # with none on record, the list would be taken back
             self._edit(lambda now: now.with_reset(now.by_hand | now.missing))
 
     def undo(self) -> None:
