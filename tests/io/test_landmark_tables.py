@@ -3,7 +3,10 @@ import pytest
 
 import canthus
 from canthus import Landmark, LandmarkSet
+from canthus.geometry.rigid import move, random_pose
 from canthus.io.landmarks import landmark_text
+from canthus.landmarks import CLASSIC, FIVE
+from canthus.synthetic.people import draw_person, with_expression
 
 POINTS = {"nasion": [1.5, 42.25, 17.5], "pogonion": [-2.5, -71.5, 9.25], "Mentón ²": [18.5, -4.75, 21.5]}
 
@@ -65,3 +68,18 @@ def test_a_tps_of_other_landmarks_keeps_their_order_and_no_keyword_hides_in_its_
     lines = landmark_text(marks, ".tps", "PALM_SCALED=2.ply").splitlines()
     assert (lines[0], lines[-1]) == ("LM3=3", "ID=PAlm_scaleD_2.ply")
     assert np.loadtxt(lines[1:4]).tolist() == list(POINTS.values())
+
+
+@pytest.mark.parametrize("names", [FIVE, CLASSIC])
+def test_a_tps_gets_our_names_only_if_it_holds_our_points(heads, rng, tmp_path, names):
+    def names_read(points, digits=4):
+        rows = (" ".join(f"{value:.{digits}f}" for value in point) for point in move(random_pose(rng), points))
+        (tmp_path / "a.tps").write_text("\n".join([f"LM3={len(points)}", *rows, "ID=a"]))
+        return tuple(canthus.read_landmarks(tmp_path / "a.tps").landmarks)
+
+    for _ in range(60):  # of any age and expression
+        points = with_expression(draw_person(heads, rng), rng).landmarks[: len(names)]
+        assert names_read(points) == names
+        assert names_read(points[[1, 0, *range(2, len(names))]])[0] == "1"
+        assert names_read(rng.normal(0, 40, points.shape))[0] == "1"
+    assert (names_read(points, 6) == names) is (names == CLASSIC)

@@ -11,6 +11,7 @@ import numpy as np
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.io.frame_fields import frame_of, frame_texts
+from canthus.io.landmarks.classic import lies_like_classic
 from canthus.io.text import one_line_text
 from canthus.landmarks import CLASSIC, FIVE, NAMES, Landmark, LandmarkSet
 
@@ -18,6 +19,7 @@ _MISSING = "NA NA NA"
 _MISSING_VALUES = (-1, 9999)  # in all three coordinates, as tpsDig and MorphoJ mark a missing landmark
 _FRAME_COMMENT, _NAMES_COMMENT = "COMMENT=canthus", "COMMENT=landmarks "
 _KEYWORDS = re.compile("SCALE|CURVES|POINTS|IMAGE|LM")  # geomorph finds these anywhere in a line, in this case alone
+_OUR_ROW = re.compile(r"(-?\d+\.\d{4} ?){3}|NA NA NA")
 _SMALLEST_SPAN_MM = 25.0  # points of a face that span less are not in millimetres
 
 
@@ -43,7 +45,8 @@ def tps_text(specimens: Mapping[str, LandmarkSet], names: Sequence[str], *, incl
         }
         identifier = _KEYWORDS.sub(lambda keyword: keyword[0].lower(), one_line_text(specimen)).replace("=", "_")
         lines += [f"LM3={len(names)}", *(rows.get(name, _MISSING) for name in names), f"ID={identifier}"]
-        if tuple(names) not in (FIVE, CLASSIC) and set(names) <= set(NAMES):
+        is_recognised = tuple(names) in (FIVE, CLASSIC) and lies_like_classic(marks.only(rows.keys() & names))
+        if set(names) <= set(NAMES) and not is_recognised:
             lines.append(_NAMES_COMMENT + ",".join(names))
     return "".join(f"{line}\n" for line in lines)
 
@@ -108,14 +111,23 @@ def _read_specimens(path: Path) -> tuple[list[str], list[_Specimen]]:
 
 
 def read_tps(path: Path) -> LandmarkSet:
-    """Unless a comment of ours names them, 5 or 19 landmarks are taken to be ours, and any others are 1, 2, 3..."""
+    """Unless a comment of ours names them, or they lie as our five or our 19 do, its points are 1, 2, 3..."""
     _, specimens = _read_specimens(path)
     if len(specimens) != 1:
         raise ValueError(f"it holds {len(specimens)} specimens, and one is needed")
     count = specimens[0].count
     comments = (line.removeprefix(_NAMES_COMMENT) for line in specimens[0].lines if line.startswith(_NAMES_COMMENT))
-    candidates = (*(comment.strip().split(",") for comment in comments), FIVE, CLASSIC, _numbers(count))
+    candidates = (*(comment.strip().split(",") for comment in comments), _usual_names(specimens[0]), _numbers(count))
     return specimens[0].as_set(next(names for names in candidates if len(names) == count))
+
+
+def _usual_names(specimen: _Specimen) -> Sequence[str]:
+    """Return the five's or the classic 19's if it holds those, for which we need write no comment. Otherwise none."""
+    rows = [specimen.lines[index] for index in specimen.points]
+    # Someone else's five may well be the eyes, the nose and the mouth, so ours must also be as we write them.
+    if specimen.count == len(FIVE) and all(_OUR_ROW.fullmatch(row.strip()) for row in rows):
+        return FIVE if lies_like_classic(specimen.as_set(FIVE)) else ()
+    return CLASSIC if specimen.count == len(CLASSIC) and lies_like_classic(specimen.as_set(CLASSIC)) else ()
 
 
 def moved_tps_bytes(path: Path, move: Callable[[LandmarkSet], LandmarkSet]) -> bytes:
