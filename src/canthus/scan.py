@@ -25,6 +25,17 @@ class Section(NamedTuple):
     """(4, 4), to the column, the row, and the distance from the plane."""
 
 
+class Tracing(NamedTuple):
+    """What a volume showed about the skin that was traced in it."""
+
+    samples: Floats
+    """(K, 3) points of that skin."""
+    haze: Floats
+    """(K,): the grey value a little outside each, from 0 for the air's to 1 for the skin's own level."""
+    covering: Floats
+    """(M, 3) voxels of thin sheets that were removed, such as a thermoplastic mask."""
+
+
 class Origin(NamedTuple):
     """Where a scan was read from, by which its hand correction is found."""
 
@@ -67,6 +78,7 @@ class Scan:
     skin_level: float | None = None
     """For a volume, the grey value at which its skin was traced, if one was used."""
     sections: tuple[Section, ...] = ()
+    tracing: Tracing | None = field(default=None, repr=False)
     texture: Texture | None = None
     """`canthus.read` leaves it out, since only pictures and moved copies need it."""
     origin: Origin | None = field(default=None, repr=False)

@@ -199,3 +199,12 @@ def test_pictures_are_drawn_only_for_a_sheet(run, study, tmp_path):
     for suffix, count in ((".csv", 0), (".png", 2)):
         run("locate", "study", "-o", f"all{suffix}")
         assert len(list((tmp_path / "all-scans").glob("*.png"))) == count
+
+
+@pytest.mark.parametrize(("mm_per_unit", "status"), [(10, "check"), (25.4, "check"), (1000, "ok")])
+def test_a_scan_taken_for_centimetres_or_inches_by_its_size_is_to_be_checked(
+    save, cloud, tmp_path, mm_per_unit, status
+):
+    scans = [save("a.ply", cloud / mm_per_unit)]
+    rows = [locate_many(scans, tmp_path / "results", LocateOptions(units))[0] for units in ("auto", mm_per_unit)]
+    assert [row.status for row in rows] == [status, "ok"]

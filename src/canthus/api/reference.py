@@ -79,8 +79,8 @@ class Reference:
 
     @property
     def notes(self) -> list[str]:
-        """Of the fixed scan: whether a hand correction was used."""
-        return self._fixed.correction_notes("fixed")
+        """What the user should know of the fixed scan."""
+        return self._fixed.notes("fixed")
 
     @property
     def targets(self) -> dict[str, Floats]:

@@ -11,6 +11,7 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.experts.fusion import gate_is_open, residual_mask
 from canthus.detection.fitting.skin import SkinCloud
+from canthus.detection.image_doubts import image_doubts
 from canthus.detection.placing.place import Placed, place_landmarks
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.detection.placing.surface import FittedSurface, lay_surface
@@ -23,6 +24,10 @@ from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
 from canthus.scan import Scan
+from canthus.units import MM_PER_UNIT
+
+# Photogrammetry's arbitrary units are often of these sizes.
+_UNCOMMON_UNITS = {MM_PER_UNIT["cm"]: "centimetres", MM_PER_UNIT["in"]: "inches"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +55,8 @@ class Face:
     mm_per_unit: float
     scale_is_estimate: bool
     """True for a scan in no known unit, whose face was taken to be of mean adult size."""
+    is_unit_guessed: bool
+    """True when nothing but the face's size told the unit."""
     method: str
     faces_in_scan: int
     is_chosen: bool
@@ -169,11 +176,21 @@ class Face:
         return [f"Corrected by hand, as kept in {self.correction_name}."] if self.correction_name else []
 
     @property
+    def image_doubts(self) -> list[str]:
+        return image_doubts(self.scan, self.upright_from_scan)
+
+    @property
     def doubts(self) -> list[str]:
         """The notes that call for a look by eye."""
         notes = list(self.correction_warnings)
         if self.scale_is_estimate:
             notes.append("The scale is an estimate from the mean adult face; give a known distance to fix it.")
+        if self.is_unit_guessed and (unit := _UNCOMMON_UNITS.get(self.mm_per_unit)):
+            notes.append(
+                f"Its unit was taken to be {unit} by its size alone, but it may have no scale; "
+                "give --units, or a known distance."
+            )
+        notes += self.image_doubts
         if self.faces_in_scan > 1:
             notes.append(f"The scan holds {self.faces_in_scan} faces; choose one by its number, the clearest being 1.")
         if sum((self.replaced_landmarks | self.landmarks)[name].observed for name in FIVE) < 3:

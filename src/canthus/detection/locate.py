@@ -10,7 +10,7 @@ from canthus.detection.detect import FULL, ROUGH, Detection, Effort, examine_whe
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
-from canthus.detection.no_face import DEFACED, is_erased, likely_cause
+from canthus.detection.no_face import DEFACED, is_blurred, is_erased, likely_cause
 from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.detection.placing.place import place_landmarks
 from canthus.detection.placing.scanned_skin import ScannedSkin
@@ -123,6 +123,8 @@ def _choose(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Fac
     face = _face(scan, found, bundle, number)
     if is_erased(face):
         raise NoFaceError(f"{scan.name}: no face found: its features are missing, so {DEFACED}")
+    if is_blurred(face):
+        raise NoFaceError(f"{scan.name}: no face found: the face is blurred and the scalp is not, as if to hide it")
     return face
 
 
@@ -146,6 +148,7 @@ def _face(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Face:
         landmarks=ByAnyName(zip(model.landmark_names, marks, strict=True)),
         mm_per_unit=found.mm_per_unit,
         scale_is_estimate=found.is_estimate,
+        is_unit_guessed=found.is_unit_guessed,
         method="fit",
         faces_in_scan=len(found.faces),
         is_chosen=number is not None,

@@ -7,7 +7,7 @@ from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared
 from canthus.detection.scale import best_scale, support_at
 from canthus.geometry.planes import beyond
-from canthus.geometry.rigid import move
+from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import CLASSIC
 from canthus.scan import Scan
 from canthus.units import unit_name
@@ -22,6 +22,8 @@ _FEATURES = [name for name in CLASSIC if "preauricular" not in name]
 _PRESENT_WITHIN_MM = 4.0
 _MOST_ERASED_LANDMARKS = 4
 _FEWEST_PRESENT_LANDMARKS = 2
+_FACE_RADIUS_MM, _FEWEST_SAMPLES = 60.0, 20
+_LEAST_BLURRED_HAZE = 0.35  # beyond the scalp's; a Gaussian blur of about 4 mm gives this
 
 
 def likely_cause(scan: Scan, prepared: Prepared, mm_per_unit: float | None, bundle: Bundle) -> str | None:
@@ -77,3 +79,13 @@ def is_erased(face: Face) -> bool:
     erased, present = np.count_nonzero(is_imaged & ~is_present), np.count_nonzero(is_imaged & is_present)
     is_mostly_erased = is_doubted and erased > present
     return bool(erased > _MOST_ERASED_LANDMARKS or present < _FEWEST_PRESENT_LANDMARKS or is_mostly_erased)
+
+
+def is_blurred(face: Face) -> bool:
+    """Whether a volume's skin fades into the air over the face, and not over the rest of the head."""
+    if (tracing := face.scan.tracing) is None:
+        return False
+    on_face = lengths(move(face.upright_from_scan, tracing.samples)) < _FACE_RADIUS_MM * face.size
+    if min(on_face.sum(), (~on_face).sum()) < _FEWEST_SAMPLES:
+        return False
+    return bool(np.median(tracing.haze[on_face]) - np.median(tracing.haze[~on_face]) > _LEAST_BLURRED_HAZE)

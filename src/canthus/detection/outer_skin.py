@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from canthus.detection.prepare import Prepared, prepare
 from canthus.geometry.arrays import Floats, Indices
@@ -17,6 +19,7 @@ _LEAST_BURIED_SHARE = 0.25  # of the area; an ordinary head hides a tenth, in it
 _LEAST_AREA_PER_SQUARED_RADIUS = 9.0  # a sphere has 12.6, and a mesh with less has no room for much inside it
 _LEAST_PIECE_SHARE = 0.1  # of the largest piece
 _LEAST_CLEAR_SHARE = 0.3  # of the views along its normals; the outside of a ball has half
+_HOLLOW_DEPTH_PER_RADIUS = 0.1  # about 11 mm on a head
 _PIXELS_PER_RADIUS = 55  # about 2 mm on a head
 _GLANCE_PIXELS_PER_RADIUS = 15
 _FACE_PIXEL_MM, _GLANCE_FACE_PIXEL_MM = 1.5, 2.5
@@ -30,22 +33,40 @@ _NOT_FROM_BEHIND = ALL_ROUND[ALL_ROUND[:, 2] >= 0]
 def prepare_outer_skin(scan: Scan) -> Prepared:
     """As `prepare`. If much of a mesh cannot be seen from any side, only what can is kept. This needs no unit."""
     prepared = prepare(scan)
-    if prepared.triangles is None:
+    if scan.kind == "image":
+        return replace(prepared, is_outer_skin=True)
+    if prepared.triangles is None or not _has_room_inside(prepared):
         return prepared
+    pixel = prepared.radius / _GLANCE_PIXELS_PER_RADIUS
+    is_buried = _hidden_share(prepared.points, prepared.triangles, ALL_ROUND, pixel) >= _LEAST_BURIED_SHARE
+    return (is_buried and outer_surface(prepared)) or prepared
+
+
+def _has_room_inside(prepared: Prepared) -> bool:
+    assert prepared.triangles is not None
+    area = lengths(area_vectors(prepared.points, prepared.triangles)).sum()
+    return bool(area >= _LEAST_AREA_PER_SQUARED_RADIUS * prepared.radius**2)
+
+
+def outer_surface(prepared: Prepared) -> Prepared | None:
+    """Return the part of a mesh that is open to view, or None if that is all of it or none."""
+    if prepared.is_outer_skin or prepared.triangles is None or not _has_room_inside(prepared):
+        return None
     points, triangles, radius = prepared.points, prepared.triangles, prepared.radius
-    if lengths(area_vectors(points, triangles)).sum() < _LEAST_AREA_PER_SQUARED_RADIUS * radius**2:
-        return prepared
-    if _hidden_share(points, triangles, ALL_ROUND, radius / _GLANCE_PIXELS_PER_RADIUS) < _LEAST_BURIED_SHARE:
-        return prepared
     views = _views(points, triangles, ALL_ROUND, radius / _PIXELS_PER_RADIUS)
     # Where a head is cut open, as at the neck, its inside shows too, but from few directions or in small pieces.
     is_open = views.clear >= _LEAST_CLEAR_SHARE * views.facing
-    if not is_open.any():
-        return prepared
+    if is_open.all() or not is_open.any():
+        return None
     pieces = pieces_of(triangles[is_open], len(points))
     areas = np.bincount(pieces[triangles[is_open, 0]], lengths(area_vectors(points, triangles[is_open])), len(points))
     is_outer = (areas > _LEAST_PIECE_SHARE * areas.max())[pieces]
-    return replace(prepared, triangles=triangles[is_outer[triangles].all(axis=1) & views.is_exposed])
+    # The hollows of the ears and the eyes are hardly open either, but they adjoin the skin that is.
+    exposed = triangles[views.is_exposed]
+    edges = np.column_stack([exposed.ravel(), np.roll(exposed, 1, axis=1).ravel()]).T
+    graph = csr_array((lengths(points[edges[0]] - points[edges[1]]), tuple(edges)), (len(points), len(points)))
+    reaches = dijkstra(graph, False, np.flatnonzero(is_outer), limit=_HOLLOW_DEPTH_PER_RADIUS * radius, min_only=True)
+    return replace(prepared, triangles=exposed[np.isfinite(reaches)[exposed].all(axis=1)], is_outer_skin=True)
 
 
 def without_inner_wall(prepared: Prepared, upright_from_principal: Floats) -> Prepared | None:

@@ -29,6 +29,8 @@ class Prepared:
     principal_from_scan: Floats
     radius: float
     """Nine in ten points lie this close to the centre."""
+    is_outer_skin: bool = False
+    """True once it is known to have no inner surfaces."""
 
     def points_in(self, target_from_scan: Floats) -> Floats:
         """The points, taken from the scan's own coordinates to another frame."""

@@ -8,7 +8,7 @@ from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection, Effort, detect
 from canthus.detection.finder.candidates import Thoroughness, find_candidates
 from canthus.detection.finder.shells import without_shells
-from canthus.detection.outer_skin import without_inner_wall
+from canthus.detection.outer_skin import outer_surface, without_inner_wall
 from canthus.detection.prepare import Prepared
 from canthus.detection.sizes import is_life_size
 from canthus.geometry.rigid import scaling
@@ -28,6 +28,7 @@ class Found(NamedTuple):
     """The surface that they were found on."""
     mm_per_unit: float
     is_estimate: bool
+    is_unit_guessed: bool = False
 
 
 def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort, *, is_guess: bool = False) -> Found:
@@ -44,6 +45,11 @@ def at_scale(scan: Prepared, mm_per_unit: float, bundle: Bundle, effort: Effort,
         return detect(points_mm, strong, bundle, effort)
 
     faces = faces_on(scan)
+    # Where a thresholded head is cut open, its sinuses do not count as buried, yet they confuse the finder.
+    support = faces[0].support if faces else 0
+    if support < bundle.calibration.acceptance.convincing_support and (outer := outer_surface(scan)):
+        clearer = faces_on(outer)
+        scan, faces = (outer, clearer) if clearer and clearer[0].support > support else (scan, faces)
     if faces and (outer := without_inner_wall(scan, faces[0].experts.upright_from_cloud @ scaling(mm_per_unit))):
         scan, faces = outer, faces_on(outer)
     return Found(faces, scan, mm_per_unit, is_estimate=False)
@@ -56,7 +62,7 @@ def in_any_unit(scan: Prepared, bundle: Bundle, effort: Effort) -> Found:
         if least_mm < scan.radius * mm_per_unit < most_mm:
             found = at_scale(scan, mm_per_unit, bundle, effort, is_guess=True)
             if found.faces and is_life_size(found.faces[0].fit.size, found.faces[0].fit.landmarks_mm[:5]):
-                return found
+                return found._replace(is_unit_guessed=True)
     return at_any_scale(scan, bundle, effort)
 
 

@@ -56,7 +56,7 @@ class Registration(Judged):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.moving.correction_notes("moving"), *self.fixed.correction_notes("fixed"), *self.remarks]
+        return [*self.moving.notes("moving"), *self.fixed.notes("fixed"), *self.remarks]
 
     @property
     def remarks(self) -> list[str]:

@@ -65,8 +65,10 @@ class Side:
         normals, skin = self.cloud.normals_at(points_mm), self.sure_skin[self.cloud.nearest(points_mm)[1]]
         return points_mm, normals, skin
 
-    def correction_notes(self, role: str) -> list[str]:
-        return [f"The {role} scan: {note}" for note in self.face.correction_notes] if self.face else []
+    def notes(self, role: str) -> list[str]:
+        """Return those of its face that bear on a registration."""
+        notes = [*self.witness.correction_notes, *self.witness.image_doubts] if self.witness else []
+        return [f"The {role} scan: {note}" for note in notes]
 
     def precompute(self, *, is_moving: bool) -> None:
         """Work out now, in this thread, what the registration will ask of this side."""

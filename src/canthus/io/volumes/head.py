@@ -9,6 +9,9 @@ from canthus.geometry.arrays import Floats, Indices, Mask
 _THINNEST_HEAD_MM = 5.0  # half the thickness of what is opened away: tables, headrests, tubes
 _FARTHEST_APPENDAGE_MM = 36.0  # the ears and nose are thin too, but end this near
 _WIDEST_OPENING_MM = 6.0  # half the width of what is sealed: nostrils, ear canals, lips
+_THICKEST_SHEET_MM = 6.0
+_LEAST_SHEET_MM3 = 30_000.0  # an ear is a third of this, and so are the thin bones of the nose
+_LEAST_CORE_MM3 = 300_000.0
 
 
 def _within(mask: Mask, reach_mm: float, spacing_mm: Floats) -> Mask:
@@ -31,7 +34,7 @@ def _far_reaching(parts: Indices, core: Mask, spacing_mm: Floats) -> Indices:
     return np.unique(parts[voxels][np.isinf(distances_mm)])
 
 
-def _largest(mask: Mask) -> Mask:
+def largest_part(mask: Mask) -> Mask:
     labels = ndimage.label(mask)[0]
     largest: Mask = mask & (labels == np.bincount(labels[mask], minlength=1).argmax())
     return largest
@@ -44,6 +47,18 @@ def _outer_air(air: Mask) -> Mask:
     return air & np.isin(labels, np.unique(np.concatenate(edges)))
 
 
+def thin_sheets(solid: Mask, spacing_mm: Floats) -> Mask:
+    """Return, of a CT, the broad thin things that lie about a solid head, such as a thermoplastic mask."""
+    core = largest_part(~_within(~solid, _THICKEST_SHEET_MM / 2, spacing_mm))
+    if core.sum() * spacing_mm.prod() < _LEAST_CORE_MM3:  # a hollow phantom is itself a sheet
+        return np.zeros_like(solid)
+    body = _within(core, _THICKEST_SHEET_MM / 2 + spacing_mm.min() / 2, spacing_mm)
+    parts = ndimage.label(solid & ~body, np.ones((3, 3, 3)))[0]
+    is_broad = np.bincount(parts.ravel()) * spacing_mm.prod() > _LEAST_SHEET_MM3
+    sheets: Mask = is_broad[parts] & (parts > 0)
+    return sheets
+
+
 def head_mask(solid: Mask, spacing_mm: Floats) -> Mask:
     # Roll a ball through the air, and beyond the box so that it reaches skin close to a side.
     margin = int(_WIDEST_OPENING_MM / spacing_mm.min()) + 2
@@ -51,8 +66,8 @@ def head_mask(solid: Mask, spacing_mm: Floats) -> Mask:
     open_air = _within(ball_fits, _WIDEST_OPENING_MM, spacing_mm)[(slice(margin, -margin),) * 3] & ~solid
     # Let the air back into the eye corners and skin folds that the ball missed, but no deeper.
     outside = ndimage.binary_dilation(_outer_air(open_air), iterations=3, mask=~solid)
-    core = _largest(~_within(outside, _THINNEST_HEAD_MM, spacing_mm))
+    core = largest_part(~_within(outside, _THINNEST_HEAD_MM, spacing_mm))
     body = ~outside & _within(core, _THINNEST_HEAD_MM + 1, spacing_mm)
     thin_parts = ndimage.label(~outside & ~body)[0]
     far_reaching = _far_reaching(thin_parts, core, spacing_mm)
-    return _largest(body | ((thin_parts > 0) & ~np.isin(thin_parts, far_reaching)))
+    return largest_part(body | ((thin_parts > 0) & ~np.isin(thin_parts, far_reaching)))

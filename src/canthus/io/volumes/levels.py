@@ -28,6 +28,7 @@ class Levels(NamedTuple):
     skin: float
     """The value at the skin's surface."""
     air_noise: float
+    is_ct: bool = False
 
 
 def find_padding(values: Floats) -> Mask | None:
@@ -76,7 +77,12 @@ def grey_levels(sample: Floats) -> Levels:
     air, air_noise = _median_and_spread(sample[~is_tissue])
     tissue, tissue_spread = _median_and_spread(sample[is_tissue])
     is_ct = is_hounsfield or tissue_spread < _MOST_CT_TISSUE_SPREAD * (tissue - air)
-    return Levels(air=air, skin=air + (tissue - air) * (_CT_SHARE if is_ct else _MRI_SHARE), air_noise=air_noise)
+    return Levels(
+        air=air,
+        skin=air + (tissue - air) * (_CT_SHARE if is_ct else _MRI_SHARE),
+        air_noise=air_noise,
+        is_ct=bool(is_ct),
+    )
 
 
 def _median_and_spread(values: Floats) -> tuple[float, float]:

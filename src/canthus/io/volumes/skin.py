@@ -8,29 +8,31 @@ import numpy as np
 from scipy import ndimage
 from skimage import measure
 
-from canthus.geometry.arrays import Indices, Mask
+from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.mesh import drop_unused_vertices
 from canthus.geometry.pieces import pieces_of
 from canthus.geometry.planes import beyond
-from canthus.geometry.rigid import move
+from canthus.geometry.rigid import move, normalised
 from canthus.io.volumes.background import COARSEST_VOXEL_MM, has_bright_noisy_background, tissue_probability
+from canthus.io.volumes.dim_scalp import with_dim_scalp
 from canthus.io.volumes.field import field_of_view
-from canthus.io.volumes.head import head_mask
+from canthus.io.volumes.head import head_mask, thin_sheets
 from canthus.io.volumes.levels import Levels, find_padding, grey_levels
 from canthus.io.volumes.sections import sections_through
 from canthus.io.volumes.volume import Volume
-from canthus.scan import NoHeadError, Scan
+from canthus.scan import NoHeadError, Scan, Tracing
 
 _SURFACE_VOXEL_MM = 1.0
 _SHAPE_VOXEL_MM = 2.0
 _SMOOTHING_MM = 0.6
 _MOST_NOISE_SHARE = 0.3  # of the step from air to the skin's level; noisier air would cross it in specks
 _NOISY_SMOOTHING_VOXELS = 0.6
+_HAZE_SAMPLES, _HAZE_REACH_MM = 3000, 3.0
 
 
 def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan:
     """At the given grey value, or else at one found from the volume."""
-    shown = volume.coarsened(_SURFACE_VOXEL_MM)
+    shown = volume.without_border().coarsened(_SURFACE_VOXEL_MM)
     np.nan_to_num(shown.values, copy=False, nan=float(np.nanmin(shown.values)))
     fine, levels = _with_levels(shown, path, skin_level)
     coarse = fine.coarsened(_SHAPE_VOXEL_MM)
@@ -39,7 +41,8 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
     solid = (
         ndimage.gaussian_filter(coarse.values, _NOISY_SMOOTHING_VOXELS) if is_noisy else coarse.values
     ) > levels.skin
-    head = head_mask(solid, coarse.spacing_mm)
+    sheets = thin_sheets(solid, coarse.spacing_mm) if levels.is_ct else np.zeros_like(solid)
+    head = head_mask(solid := solid & ~sheets, coarse.spacing_mm)
     if head.all() or not head.any() or contrast <= 0:
         raise _no_head(path, shown, f"the volume shows no head surrounded by air at the grey level {levels.skin:.4g}")
     planes, is_cut = field_of_view(coarse, head)
@@ -51,18 +54,24 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
 
     # Grey values place the skin; the mask only silences every other crossing of the level.
     field = np.clip(fine.values - np.float32(levels.skin), -contrast, contrast)
+    if sheets.any():
+        field[
+            _refined(sheets | (ndimage.binary_dilation(sheets) & ~ndimage.binary_dilation(solid)), coarse, fine)
+        ] = -contrast
     field = ndimage.gaussian_filter(field, np.minimum(_SMOOTHING_MM / fine.spacing_mm, 1.0))
     field[~_refined(ndimage.maximum_filter(~head, 3), coarse, fine)] = contrast
     field[~_refined(ndimage.maximum_filter(head, 3), coarse, fine)] = -contrast
     if not field.min() < 0 < field.max():
         raise _no_head(path, shown, "the volume shows no skin")
     marching_cubes: Any = measure.marching_cubes
-    indices, triangles = marching_cubes(field, 0.0)[:2]
+    indices, triangles, normals, _ = marching_cubes(field, 0.0)
     vertices = move(fine.world_from_index, indices.astype(float))
     on_cut = beyond(planes[is_cut], vertices, 2 * coarse.spacing_mm.max())
     used, triangles = _large_pieces(triangles[~on_cut[triangles].any(axis=1)], len(vertices))
     if not len(used):
         raise _no_head(path, shown, "the volume shows no skin")
+    sampled = used[:: len(used) // _HAZE_SAMPLES + 1]
+    haze = (_values_outside(fine, indices[sampled], normals[sampled]) - levels.air) / contrast
     return Scan(
         vertices[used],
         triangles,
@@ -73,7 +82,16 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
         kind="image",
         skin_level=levels.skin if fine.values is shown.values else None,
         sections=sections_through(shown, np.median(vertices[used], axis=0), field > 0, planes[is_cut]),
+        tracing=Tracing(vertices[sampled], haze, move(coarse.world_from_index, np.argwhere(sheets).astype(float))),
     )
+
+
+def _values_outside(volume: Volume, indices: Floats, normals: Floats) -> Floats:
+    """Return the grey values beyond the reach of a partial volume. The normals are those of the grid's own axes."""
+    outward = normalised(normals / volume.spacing_mm)
+    steps = outward * np.maximum(_HAZE_REACH_MM / volume.spacing_mm, 1)
+    values: Floats = ndimage.map_coordinates(volume.values, (indices + steps).T, order=1, mode="nearest")
+    return values
 
 
 def _with_levels(volume: Volume, path: Path, skin_level: float | None) -> tuple[Volume, Levels]:
@@ -92,8 +110,9 @@ def _with_levels(volume: Volume, path: Path, skin_level: float | None) -> tuple[
         return replace(volume, values=probability), Levels(air=0.0, skin=0.5, air_noise=0.0)
     if padding is not None:
         values[padding] = np.nan
-    sample = volume.coarsened(_SHAPE_VOXEL_MM).values.ravel()[::3]
+    sample = (coarse := volume.coarsened(_SHAPE_VOXEL_MM)).values.ravel()[::3]
     levels = grey_levels(sample[np.isfinite(sample)])
+    levels = levels if levels.air < 0 else with_dim_scalp(levels, coarse)  # an MRI has no negative air
     if padding is not None:
         values[padding] = np.nextafter(np.nanmin(values), -np.inf, dtype=np.float32)
     return volume, levels if skin_level is None else levels._replace(skin=skin_level)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from canthus.frames import Space
 from canthus.geometry.arrays import Floats
@@ -15,6 +16,7 @@ from canthus.geometry.rigid import lengths, rigid
 FEWEST_SLICES = 8
 MOST_VOXELS = 2**30
 _FIELD_WIDTHS_MM = (3.0, 5000.0)  # beyond these, the mistake is of a whole unit, and no skin can be traced
+_LEAST_IMAGED_SHARE = 0.5  # of a slice, for it to be the edge of what was imaged
 NO_ORIENTATION = "it states no orientation, so left and right are unknown"
 
 
@@ -44,6 +46,25 @@ class Volume:
     @property
     def spacing_mm(self) -> Floats:
         return lengths(self.world_from_index[:3, :3].T)
+
+    def without_border(self) -> "Volume":
+        """Return it less any constant slices that were added around it, so that those change nothing.
+
+        A background that was set to a constant up to the skin stays: the head then fills little of its first slice.
+        """
+        values, ends = self.values, (np.moveaxis(self.values, axis, 0)[end] for axis in range(3) for end in (0, -1))
+        if (border := next((end[0, 0] for end in ends if (end == end[0, 0]).all()), None)) is None:
+            return self
+        if not (boxes := ndimage.find_objects((is_imaged := values != border).view(np.uint8))):
+            return self
+        box, kept = boxes[0], []
+        for axis, extent in enumerate(box):
+            is_first, is_last = np.moveaxis(is_imaged[box], axis, 0)[[0, -1]].mean(axis=(1, 2)) > _LEAST_IMAGED_SHARE
+            kept.append(slice(extent.start if is_first else 0, extent.stop if is_last else None))
+        if min(values[tuple(kept)].shape) < FEWEST_SLICES:
+            return self
+        world_from_kept = self.world_from_index @ rigid(np.eye(3), [extent.start for extent in kept])
+        return Volume(values[tuple(kept)], world_from_kept, self.space)
 
     def coarsened(self, spacing_mm: float) -> "Volume":
         """Float32 means of whole blocks of voxels, each block as near to `spacing_mm` as it can be."""

@@ -85,7 +85,8 @@ class Coregistration(Judged):
 
     @property
     def notes(self) -> list[str]:
-        return [*(self.head.face.correction_notes if self.head.face else ()), *self.fit.notes]
+        face = self.head.face
+        return [*face.correction_notes, *face.image_doubts, *self.fit.notes] if face else self.fit.notes
 
     def to_narrow_the_bound(self) -> str:
         return self.fit.to_narrow_the_bound()
