@@ -90,12 +90,12 @@ def review(
 def _serve(review: Review, port: int, opens_browser: bool) -> None:
     from canthus.review.server import Server
 
-    server = Server(review, port)
-    say(f"Review at {server.address}", "bold")
-    say(f"Changes are saved at once, in {review.corrections_folder}. Press Ctrl+C to finish.")
-    if opens_browser:  # a browser that runs in the terminal does not return
-        Thread(target=webbrowser.open, args=[server.ticket_address], daemon=True).start()
     try:
+        server = Server(review, port)
+        say(f"Review at {server.address}", "bold")
+        say(f"Changes are saved at once, in {review.corrections_folder}. Press Ctrl+C to finish.")
+        if opens_browser:  # a browser that runs in the terminal does not return
+            Thread(target=webbrowser.open, args=[server.ticket_address], daemon=True).start()
         with until_interrupted():
             server.run()
     finally:
