@@ -19,7 +19,7 @@ from tables import print_table
 import canthus
 from canthus.registration.register import register_sides
 from canthus.registration.request import Request
-from canthus.synthetic.captures import HELD_OUT_FAMILY
+from canthus.synthetic.captures import HELD_OUT_FAMILY, WRONG_GEOMETRY
 from canthus.synthetic.facekit import read_head_model
 from canthus.synthetic.seeds import Stream
 from canthus.system.threads import one_thread
@@ -88,6 +88,8 @@ def print_own(title, groups):
     rows = []
     for name, some in groups.items():
         bounded = [one for one in some if one.has_bound_if_vouched]
+        if not bounded:
+            continue
         trusted_mm = [one.errors_mm[0] for one in some if one.trusted]
         rows.append(
             [
@@ -136,10 +138,12 @@ def main():
     calls = (delayed(outcomes_of)(options.heads, options.model, couple, at) for at, couple in enumerate(couples))
     outcomes = [one for some in Parallel(options.jobs, backend="multiprocessing", verbose=1)(calls) for one in some]
 
-    own = [one for one in outcomes if one.relation == "one person"]
+    of_one_person = [one for one in outcomes if one.relation == "one person"]
+    own = [one for one in of_one_person if WRONG_GEOMETRY not in one.families]
     kinds, families = sorted({one.kinds for one in own}), sorted(set().union(*(one.families for one in own)))
     print_own("Kinds", {name: [one for one in own if one.kinds == name] for name in kinds} | {"All": own})
     print_own("Pairs with", {name: [one for one in own if name in one.families] for name in families})
+    print_own("Wrong header", {WRONG_GEOMETRY: [one for one in of_one_person if WRONG_GEOMETRY in one.families]})
     print_wrong(outcomes)
     print(f"Trusted though over {FALSE_PASS_MM:g} mm: {sum(o.trusted and o.errors_mm[0] > FALSE_PASS_MM for o in own)}")
     print(f"One person called another: {sum(one.is_accused for one in own)} of {len(own)}")

@@ -13,12 +13,13 @@ _PLAIN_MISFIT_MM = 0.5
 _ENOUGH_SHARE = 0.4  # of a region's area on the mean face
 
 _OF_A_SCANNER = "One scan is distorted. Check its scanner's calibration, or scan again from nearer."
-_OF_A_POSTURE = "The soft tissue has moved. Scan the face at rest, and in the posture of the other scan."
 _BY_SIGN = {
     "moved nose": "The nose does not move with the rest of the face. Exclude any mask, or the nose if it has changed.",
     "outer layer": "One scan lies outside the other all over. Scan bare skin, with no mask or drape on it.",
-    **dict.fromkeys(("scale", "gradients", "bowl", "warp", "relief"), _OF_A_SCANNER),
-    **dict.fromkeys(("gravity", "brows"), _OF_A_POSTURE),
+    **dict.fromkeys(("leaning on the scale", "leaning on a warp", "bowl"), _OF_A_SCANNER),
+    "shear": "One scan is sheared. Check a CT for a tilted gantry that was not corrected, and a camera's intrinsics.",
+    "leaning on an expression": "The expression differs. Scan the face at rest, or give --exclude lower.",
+    "leaning on a swelling": "The soft tissue has changed. Scan in the other's posture, or give --exclude cheeks.",
 }
 
 

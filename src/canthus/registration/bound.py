@@ -23,28 +23,46 @@ from canthus.registration.fitted import Fitted
 from canthus.registration.icp import TWIST, WEIGHTS, Alignment
 from canthus.registration.residuals import CONFLICT_MM
 
-_SEEN_FAMILIES = ("scale", "gradients", "bowl", "warp", "relief", "gravity", "brows")
 _USUAL_OFFSET_MM = 1.0  # beyond this, a camera's scan that lies outside the other may be of a covering alone
 
 
 def widening_signs(fitted: Fitted, of_identity: Signs | None, image_count: int) -> Signs:
     """Return the signs of an error beyond the fit's own estimate. Each is 0 at best, and about 1 when it is plain.
 
-    The surest is a fine shape that fails to show one person: what no difference explains has then pulled on the pose.
+    A fine shape that fails to show one person means that what no difference explains has pulled on the pose. A shear
+    is taken about the middle of the head, but the face would serve as well, so the pose is in doubt by all of it.
     """
-    of_nose = fitted.alignment.estimate.weights[fitted.differences.families.get("nose", slice(0))]
+    weights, differences = fitted.alignment.estimate.weights, fitted.differences
     offset_mm = fitted.mean_weight_mm("offset")
     outside_mm = (abs(offset_mm), offset_mm if fitted.probes.is_imaged else -offset_mm, 0.0)[image_count]
-    return {name: fitted.seen_mm[name] for name in _SEEN_FAMILIES} | {
+    return {
         "always": 1.0,
         "unlike shape": float(np.sqrt(expit(-of_identity["fine shape"] if of_identity else 0))),
         "unexplained shape": min(fitted.shape_rms_mm, CONFLICT_MM) ** 2,  # a little is found in every real pair
+        "leaning": _leaning_mm(fitted, weights),
+        "leaning on an expression": _leaning_mm(fitted, weights * (np.arange(len(weights)) < differences.expressions)),
+        "leaning on a swelling": _leaning_mm(fitted, differences.only(weights, "swelling")),
+        "leaning on the scale": _leaning_mm(fitted, differences.only(weights, "scale")),
+        "leaning on a warp": _leaning_mm(fitted, differences.only(weights, "warp")),
         "images": float(np.sqrt(image_count)),
-        "moved nose": float(lengths(of_nose)),
+        "moved nose": float(lengths(differences.only(weights, "nose"))),
+        "shear": float(lengths(differences.only(weights, "shear"))),
+        "bowl": fitted.seen_mm["bowl"],
         "covering": float(np.sqrt(fitted.covered_share)),
         "outer layer": max(outside_mm - _USUAL_OFFSET_MM, 0),
         "landmark excess": fitted.landmark_excess,
     }
+
+
+def _leaning_mm(fitted: Fitted, weights: Floats) -> float:
+    """Return how far the priors on these weights have moved the middle of the head, to first order.
+
+    Where a difference can pass for a motion, only its prior decides between the two. If the difference is really
+    larger than usual, the pose is out in proportion.
+    """
+    alignment = fitted.alignment
+    twist = alignment.covariance[TWIST, WEIGHTS] @ (np.diag(alignment.prior_information)[WEIGHTS] * weights)
+    return float(lengths(twist_jacobian(fitted.mid_head_mm) @ twist))
 
 
 def own_radius95_mm(fitted: Fitted, target_mm: Floats, following: Alignment | None = None) -> float:

@@ -33,6 +33,7 @@ class Prior(NamedTuple):
 _OF_SMALL_BUMPS = ("firm skin", "cheeks", "temples", "eyelids")
 _WARP_WIDTH_MM = 50.0
 _WARP_CENTRES_MM = np.array([[x, y, -10 - abs(x)] for x in (-55, 0, 55) for y in (-40, 20, 80)], float)
+_SHEARS = np.abs(np.cross(np.eye(3)[:, None], np.eye(3)))  # symmetric, so that none is a turn
 _SCALP_BUMP_WIDTH_MM, _SCALP_BUMPS = 28.0, 36
 _BLUR_VARIANCE_MM2 = 10.0  # a blur moves a surface inward by its variance times the mean curvature
 _MOST_BLUR_MM = 2.5
@@ -96,6 +97,7 @@ def space_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
     fields = {"scale": from_centre[:, :, None], "stretch": along_each_axis}
     if probes.face:
         fields["gradients"] = along_each_axis * dots(from_centre, from_centre)[:, None, None]
+        fields["shear"] = np.einsum("kde,ne->ndk", _SHEARS, from_centre)
     moving_from_upright = invert(probes.upright_from_moving)[:3, :3]
     return {name: moving_from_upright @ field for name, field in fields.items()}
 

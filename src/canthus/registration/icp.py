@@ -46,7 +46,7 @@ ROUGH_STEPS = (Step(3.0, 4), Step(1.8, 4), Step(1.1, 4))
 """While the noise floor is this high, small bumps hardly count, so a registration leaves them out."""
 FINE_STEPS = (Step(0.7, 4), Step(0.4, 3), Step(0, 2), Step(0, 1))
 # Seldom seen but then large: from their narrow priors, these would be outliers before their spreads had grown.
-_OPENING_SPREADS_MM = {"nose": 3.0, "window": 2.0, "scale": 2.0}
+_OPENING_SPREADS_MM = {"nose": 3.0, "window": 2.0, "scale": 2.0, "shear": 2.0}
 _NOISE_VARIANCE_FACTOR = 2.0  # neighbouring probes share some of their noise
 _SHAPE_PATCH_MM2 = 100.0  # the shape that no difference explains is shared across about this much skin
 _LEAST_SHAPE_MM = 0.06

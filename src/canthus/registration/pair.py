@@ -25,6 +25,7 @@ _OF_SCANNERS = (
     "scale",
     "stretch",
     "gradients",
+    "shear",
     "bowl",
     "warp",
     "offset",
@@ -67,7 +68,7 @@ class Pair:
             priors |= {name: Prior(_ONE_SCANNER_SHARE * priors[name].spread_mm, 1.0) for name in _OF_SCANNERS}
         if self.is_scale_guessed:
             # A face alone cannot tell a large scale from the other bends of space, so those are ruled out.
-            priors |= {"scale": _GUESSED_SCALE} | dict.fromkeys(("stretch", "gradients", "bowl"), _RULED_OUT)
+            priors |= {"scale": _GUESSED_SCALE} | dict.fromkeys(("stretch", "gradients", "shear", "bowl"), _RULED_OUT)
         return priors
 
     def differences_at(self, probes: Probes) -> Differences:

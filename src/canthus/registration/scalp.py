@@ -27,7 +27,7 @@ _HEAD_RADIUS_MM = 200.0
 _LEAST_CROWN_MM2 = 2000.0  # with less, a second fit is not worth its time
 _STEPS = (Step(1.8, 3), Step(1.1, 3), *FINE_STEPS)
 _AGREEING_WITHIN_MM = 1.5
-_BENDS = ("gradients", "stretch", "warp", "bowl")  # for which a smooth cap can pass
+_BENDS = ("gradients", "stretch", "shear", "warp", "bowl")  # for which a smooth cap can pass
 
 
 class ScalpFit(NamedTuple):

@@ -27,6 +27,7 @@ TARGETS_MM = MID_HEAD_MM + np.array([[0, 0, 0], [0, 35, 55], [45, 70, -20], [-40
 _OF_IMAGES = {
     "skin level": 0.8,
     "gradients": 0.6,
+    "tilted gantry": 0.03,
     "fat shift": 0.35,
     "slab": 0.35,
     "sagging": 0.7,
@@ -68,6 +69,8 @@ FAMILIES: dict[Device, dict[str, float]] = {
 """The ways in which each device's scan can differ from the person, and the chance of each."""
 HELD_OUT_FAMILY = "stitching drift"
 """Nothing is calibrated on this one, so it shows how the bound does on a difference that was not foreseen."""
+WRONG_GEOMETRY = "tilted gantry"
+"""A fault of a file's header. On a face alone it is the same as a nod, so no bound can be fitted to hold it."""
 
 _PLAIN_SHARE, _PLAIN_CHANCE_FACTOR = 0.3, 0.3  # so many scans have each family so much less often
 _CHANGES: dict[str, changes.Change] = {
@@ -124,15 +127,16 @@ def capture(person: Head, device: Device, families: Collection[str], rng: Genera
             head = replace(head, vertices=head.vertices + change(head, rng))
     if "fat shift" in families:
         head = replace(head, vertices=head.vertices + imager.fat_shift_mm(rng))
-    if "gradients" in families:
-        warp = imager.gradient_warp(rng)
-        head, targets_mm = replace(head, vertices=warp(head.vertices)), warp(targets_mm)
+    for name, draw_warp in (("gradients", imager.gradient_warp), ("tilted gantry", imager.gantry_tilt)):
+        if name in families:
+            warp = draw_warp(rng)
+            head, targets_mm = replace(head, vertices=warp(head.vertices)), warp(targets_mm)
 
     scan, pose = _SCANNERS[device](head, families, rng), random_pose(rng)
     if "camera scale" in FAMILIES[device]:  # a pose is in the camera's own millimetres, so the targets go with the skin
         pose = pose @ scaling(rng.normal(1, 0.004) + ("camera scale" in families) * rng.uniform(-0.022, 0.022))
     planes = None if scan.field_of_view is None else scan.field_of_view @ np.linalg.inv(pose)
-    posed = replace(scan, points=move(pose, scan.points), field_of_view=planes, name=device, sections=())
+    posed = replace(scan, points=move(pose, scan.points), field_of_view=planes, name=device, sections=(), tracing=None)
     return Capture(posed, move(pose, targets_mm), move(pose, head.five + rng.normal(0, 1.5, (5, 3))))
 
 

@@ -35,6 +35,12 @@ def gradient_warp(rng: Generator) -> Warp:
     return warp
 
 
+def gantry_tilt(rng: Generator) -> Warp:
+    """A CT's tilted slices that were stacked as if they were square: each lies farther forward than the last."""
+    slope = np.tan(np.radians(rng.uniform(1.5, 6))) * rng.choice([-1, 1])
+    return lambda points_mm: points_mm + points_mm[..., 1:2] * [0, 0, slope]
+
+
 def blurred_by_voxels(surface: Surface, rng: Generator) -> Surface:
     """Hollows fill and ridges wear down, most across thick slices."""
     widths_mm = np.full(3, rng.uniform(0.8, 1.8))

@@ -19,15 +19,17 @@ from canthus.training.calibrate.regression import require, rounded
 
 COVERAGE = 0.96  # above 95 %, since a family's next sample may be a little worse than this one
 _FALSE_PASS_MM = 2.85  # likewise under the 3 mm that may never be trusted by default
-_FALSE_PASS_PRICE = 150.0
-# The signs that may have a factor, each with its least. The fit's own radius has a part that is certain, so it is never
-# narrowed; and if the nose has moved against the rest of the face, either may be the one that went with the skull.
-_OF_OWN_RADIUS = {"always": 1.0} | dict.fromkeys(
-    ("unlike shape", "unexplained shape", "covering", "outer layer", "landmark excess", "relief", "gravity", "brows"),
-    0.0,
+_FALSE_PASS_PRICE = 600.0  # at a quarter of this, the fit accepts one for a narrower bound
+# The signs that may have a factor, each with its least and its most. The fit's own radius has a part that is certain,
+# so it is never narrowed. A moved nose is a length by which the pose itself is in doubt, and is so rare that a few
+# pairs would otherwise set its factor. A symmetric shear is half of the slide that it stands for, whose square counts.
+_FREE, _OF_A_MOVED_NOSE, _OF_A_SHEAR = (0.0, np.inf), (1.0, 4.0), (4.0, 4.0)
+_OF_OWN_RADIUS = {"always": (1.0, np.inf)} | dict.fromkeys(
+    ("unlike shape", "unexplained shape", "covering", "outer layer"), _FREE
 )
-_ADDED_MM2 = {"moved nose": 1.0} | dict.fromkeys(
-    ("always", "images", "outer layer", "landmark excess", "scale", "gradients", "bowl", "warp"), 0.0
+_LEANINGS = ("leaning", *(f"leaning on {what}" for what in ("an expression", "a swelling", "the scale", "a warp")))
+_ADDED_MM2 = {"moved nose": _OF_A_MOVED_NOSE, "shear": _OF_A_SHEAR} | dict.fromkeys(
+    ("always", "images", "outer layer", "landmark excess", "bowl", *_LEANINGS), _FREE
 )
 _FEWEST_PAIRS, _FEWEST_OF_A_FAMILY = 50, 40
 _ROUNDS = 40
@@ -45,12 +47,12 @@ def fit_bound(outcomes: Sequence[Outcome]) -> BoundModel:
     terms = _terms([outcome.reading for outcome in outcomes])
     log_errors = np.log([outcome.reading.errors_mm for outcome in outcomes])
     memberships = _memberships(outcomes)
-    least = np.array([*_OF_OWN_RADIUS.values(), *_ADDED_MM2.values()])
+    ranges = np.array([*_OF_OWN_RADIUS.values(), *_ADDED_MM2.values()])
 
     factors: Floats = np.ones(terms.shape[2])
     prices = np.ones(memberships.shape[1])
     for _ in range(_ROUNDS):
-        factors = _cheapest(terms, log_errors, memberships @ (prices / memberships.mean(axis=0)), factors, least)
+        factors = _cheapest(terms, log_errors, memberships @ (prices / memberships.mean(axis=0)), factors, ranges)
         is_outside = expit((log_errors - np.log(terms @ factors) / 2) / _SOFTNESS)
         # A family must hold at the middle of the head, where the verdict is given, and over all targets.
         outside_shares = np.maximum(is_outside[:, 0] @ memberships, is_outside.mean(axis=1) @ memberships)
@@ -80,7 +82,7 @@ def _memberships(outcomes: Sequence[Outcome]) -> Floats:
     return memberships
 
 
-def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, least: Floats) -> Floats:
+def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, ranges: Floats) -> Floats:
     """Return the factors of least cost, when a pair's shortfall at each target costs its price."""
     units = terms.mean(axis=(0, 1)) + 1e-9
     scaled = terms / units
@@ -98,6 +100,6 @@ def _cheapest(terms: Floats, log_errors: Floats, prices: Floats, start: Floats, 
             slopes -= price * expit(shortfalls)
         return float(values.mean()), np.einsum("nt,ntk->k", slopes / (2 * squares_mm2), scaled) / values.size
 
-    best = minimize(cost, start * units, jac=True, bounds=Bounds(least * units), method="L-BFGS-B")
+    best = minimize(cost, start * units, jac=True, bounds=Bounds(*(ranges.T * units)), method="L-BFGS-B")
     factors: Floats = best.x / units
     return factors

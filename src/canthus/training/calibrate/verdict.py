@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from canthus.detection.bundle.calibration import Calibration, Logistic, VerdictLimits
+from canthus.synthetic.captures import WRONG_GEOMETRY
 from canthus.training.calibrate.bound import Outcome, fit_bound
 from canthus.training.calibrate.records import Reading, Record, is_scalp_bare
 from canthus.training.calibrate.regression import fit_logistic, require, rounded
@@ -29,7 +30,9 @@ def with_verdict(calibration: Calibration, records: Sequence[Record]) -> Calibra
     outcomes = [
         Outcome({record.kinds, *record.families}, record.kept(bare_scalp))
         for record in own
-        if _passes(record.kept(bare_scalp), limits) and (record.mirror_log_odds or 0) <= limits.mirrored_log_odds
+        if _passes(record.kept(bare_scalp), limits)
+        and (record.mirror_log_odds or 0) <= limits.mirrored_log_odds
+        and WRONG_GEOMETRY not in record.families
     ]
     return replace(calibration, bare_scalp=bare_scalp, verdict=limits, bound=fit_bound(outcomes))
 
