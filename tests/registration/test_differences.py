@@ -39,6 +39,13 @@ def test_a_swelling_widens_the_bound(head, view, image):
     assert result.mid_head_bound95_mm > 1.3 * canthus.register(view, image).mid_head_bound95_mm
 
 
+def test_a_sheared_image_is_noticed_on_a_whole_head(head, rng):
+    skin, other = (sample_skin(head, rng, 1.6).points for _ in range(2))
+    result = canthus.register(skin, other + np.outer(other[:, 1], [0, 0, np.tan(np.radians(4))]), same_person=True)
+    assert not result.trusted
+    assert "sheared" in " ".join(result.reasons)
+
+
 HARSH = {
     *("face down", "lying on one side", "headphones", "moved brows", "imaged eyes", "fat shift", "pillow"),
     *("time of flight", "tight drape", "moulded mask"),
@@ -46,7 +53,8 @@ HARSH = {
 
 
 @pytest.mark.parametrize(("left_out", "fewest_trusted"), [(HARSH, 14), (set(), 10)])
-def test_the_bound_holds_over_mixed_differences(heads, left_out, fewest_trusted):
+def test_the_bound_holds_over_mixed_differences(heads, left_out, fewest_trusted, monkeypatch):
+    monkeypatch.delitem(captures.FAMILIES["image's skin"], captures.WRONG_GEOMETRY)
     inside, trusted = [], 0
     for seed in range(20):
         rng = np.random.default_rng([40, seed])
