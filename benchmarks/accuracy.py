@@ -16,9 +16,9 @@ import canthus
 from canthus.datasets.protocol import LOSSES, face_with_loss
 from canthus.detection.prepare import FEWEST_POINTS
 from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.people import draw_person, sitting
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.persons import draw_person, sitting
 from canthus.synthetic.scenes import damaged_scan, faceless_scan
 from canthus.synthetic.seeds import Stream
 

@@ -20,11 +20,11 @@ from canthus.detection.anatomical import anatomical_from_scan
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import move, random_pose
 from canthus.landmarks import NAMES
-from canthus.synthetic import scanner
-from canthus.synthetic.changes import with_chin_moved
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.people import draw_person, draw_sitter
+from canthus.synthetic.people.changes import with_chin_moved
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.persons import draw_person, draw_sitter
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.scenes import complete_scan
 from canthus.synthetic.seeds import Stream
 from canthus.synthetic.surface import sample_skin
@@ -41,7 +41,7 @@ def located(surface, rng, model):
 
 
 def scanned(head, rng):
-    return scanner.noisy(sample_skin(head, rng, 1.0, 150), rng, NOISE_MM)
+    return cameras.noisy(sample_skin(head, rng, 1.0, 150), rng, NOISE_MM)
 
 
 def interval_case(heads, model, rng):
@@ -83,7 +83,7 @@ def change_case(heads, model, rng):
     after = located(scanned(with_chin_moved(person, ADVANCE_MM * forward), rng), rng, model)[0]
     change = canthus.compare(before, after, force=True)
     by_landmark_mm, by_map_mm = change.displacements["pogonion"].move_mm[2], change.region("pogonion:5").mean_mm
-    again = canthus.compare(before, located(scanner.warped(scanned(person, rng), rng), rng, model)[0], force=True)
+    again = canthus.compare(before, located(cameras.warped(scanned(person, rng), rng), rng, model)[0], force=True)
     holds = [abs(each.volume_ml) <= each.volume_margin95_ml for each in map(again.region, REPORTED_REGIONS)]
     return change.trusted, abs(by_landmark_mm - ADVANCE_MM), abs(by_map_mm - ADVANCE_MM), again.trusted, np.mean(holds)
 

@@ -17,9 +17,9 @@ import canthus
 from canthus.api.mri_head import mri_head
 from canthus.geometry.rigid import invert, lengths, move, rigid
 from canthus.registration.meg.digitised import MID_BRAIN_MM, fit_digitised, mirrored
-from canthus.synthetic.digitiser import digitise
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.persons import draw_person
+from canthus.synthetic.scanners.digitiser import digitise
 from canthus.synthetic.seeds import Stream
 from canthus.synthetic.surface import sample_skin
 

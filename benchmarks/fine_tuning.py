@@ -15,8 +15,8 @@ from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.io.text import csv_text
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.people import draw_sitter
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.persons import draw_sitter
 from canthus.synthetic.seeds import Stream
 
 LABELLED, UNSEEN = 50, 100

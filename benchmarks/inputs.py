@@ -8,11 +8,12 @@ from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import from_twist, invert, lengths, move, random_pose, rigid
 from canthus.geometry.sampling import area_vectors
 from canthus.scan import Scan
-from canthus.synthetic import coverings, scanner
 from canthus.synthetic.captures import TARGETS_MM, Capture
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.coverings import worn
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.people.persons import draw_person
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.surface import sample_skin
 
 HEAD = draw_person(read_npz(SMALL_HEAD_MODEL), np.random.default_rng(0), ADULT_YEARS)
@@ -31,9 +32,9 @@ def whole_head(count):
 def pair(seed):
     """A noisy view before a drape, with up to half the face lost, and 40,000 points of the whole head."""
     rng = np.random.default_rng(seed)
-    camera, pose = scanner.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20)), random_pose(rng)
-    view = scanner.single_view(coverings.backdrop(sample_skin(HEAD, rng, 1.4, 105), rng, 3.3, 220), camera, 1.4)
-    view = scanner.noisy(scanner.spherical_hole(view, rng, rng.uniform(0, 0.5)), rng, 0.7, camera)
+    camera, pose = cameras.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20)), random_pose(rng)
+    view = cameras.single_view(worn.backdrop(sample_skin(HEAD, rng, 1.4, 105), rng, 3.3, 220), camera, 1.4)
+    view = cameras.noisy(cameras.spherical_hole(view, rng, rng.uniform(0, 0.5)), rng, 0.7, camera)
     moving = Capture(Scan(move(pose, view.points)), move(pose, TARGETS_MM), move(pose, HEAD.five))
     return moving, Capture(Scan(whole_head(40_000)), TARGETS_MM, HEAD.five)
 

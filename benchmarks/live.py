@@ -27,10 +27,10 @@ from canthus.geometry.rigid import from_twist, lengths, move
 from canthus.io.write import ply_bytes
 from canthus.landmarks import MID_HEAD_MM
 from canthus.live.wire import DepthFrame, next_message
-from canthus.synthetic import film
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.persons import draw_person
+from canthus.synthetic.scanners import film
 from canthus.synthetic.seeds import Stream
 
 # One round: each scene, and its length in frames.

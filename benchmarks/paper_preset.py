@@ -13,7 +13,7 @@ from canthus.datasets.generated import GeneratedCorpus
 from canthus.study.networks.designs import ABLATIONS, COMPARED
 from canthus.study.networks.models import StudyModel
 from canthus.study.settings import read_preset
-from canthus.synthetic.facekit import read_head_models
+from canthus.synthetic.people.facekit import read_head_models
 from canthus.training.loop.team import alone
 
 STEPS = 3

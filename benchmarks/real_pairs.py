@@ -25,8 +25,8 @@ from tables import print_table
 import canthus
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic import scanner
-from canthus.synthetic.scanned import ScannedFace
+from canthus.synthetic.people.scanned import ScannedFace
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.surface import sample_skin
 
 WIDE_TOLERANCE_MM, ANY_TOLERANCE_MM, FALSE_PASS_MM = 5.0, 1000.0, 3.0
@@ -64,9 +64,9 @@ def depth_view(entry, face, rng):
     """The scan's own skin, as a depth camera up to 35 degrees aside would see it."""
     upright_mm = move(face.upright_from_scan, entry.scan.points)
     five_mm = move(face.upright_from_scan, np.array([mark.position for mark in face.landmarks.values()])[:5])
-    camera = scanner.camera_axes(rng.uniform(-35, 35), rng.uniform(-15, 15))
+    camera = cameras.camera_axes(rng.uniform(-35, 35), rng.uniform(-15, 15))
     skin = sample_skin(ScannedFace(upright_mm, entry.scan.triangles, five_mm), rng, PIXEL_MM / 2, VIEW_RADIUS_MM)
-    seen = scanner.in_pixels(scanner.single_view(skin, camera, PIXEL_MM), camera, PIXEL_MM)
+    seen = cameras.in_pixels(cameras.single_view(skin, camera, PIXEL_MM), camera, PIXEL_MM)
     points_mm = seen.points + np.outer(rng.normal(0, NOISE_MM, len(seen)), camera[:, 2])
     scan = canthus.Scan(points_mm, mm_per_unit=1.0, kind="depth")
     return entry._replace(scan=scan, head_from_scan=entry.head_from_scan @ face.scan_from_upright)

@@ -20,7 +20,7 @@ from canthus.datasets.protocol import LOSSES, POINTS
 from canthus.geometry.rigid import invert, lengths, move, random_pose
 from canthus.landmark_names import with_our_names
 from canthus.landmarks import FIVE, without_side
-from canthus.synthetic.scanner import FACE_RADIUS_MM
+from canthus.synthetic.scanners.cameras import FACE_RADIUS_MM
 
 
 def misses(face, labels):

@@ -22,8 +22,8 @@ from tables import print_table
 
 import canthus
 from canthus.io.write import ply_bytes
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.people.persons import draw_person
 
 TRIANGLES, TURNS, LOOK_SECONDS = 200_000, 10, 2.0
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"

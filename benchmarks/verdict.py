@@ -20,7 +20,7 @@ import canthus
 from canthus.registration.register import register_sides
 from canthus.registration.request import Request
 from canthus.synthetic.captures import HELD_OUT_FAMILY, WRONG_GEOMETRY
-from canthus.synthetic.facekit import read_head_model
+from canthus.synthetic.people.facekit import read_head_model
 from canthus.synthetic.seeds import Stream
 from canthus.system.threads import one_thread
 from canthus.training.calibrate.couples import Case, cases_of, lookalikes, sit, sittings_of, strangers

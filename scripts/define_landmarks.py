@@ -1,4 +1,4 @@
-"""Move our landmarks to where templates' publishers have theirs. Prints rows for synthetic/ict_landmarks.py.
+"""Move our landmarks to where templates' publishers have theirs. Prints rows for synthetic/people/ict_landmarks.py.
 
 python scripts/define_landmarks.py HEADS TEMPLATES
 
@@ -19,7 +19,7 @@ from canthus.geometry.pieces import is_in_largest_piece
 from canthus.geometry.rigid import move
 from canthus.landmark_names import with_our_names
 from canthus.landmarks import mirror_name
-from canthus.synthetic.facekit import read_head_model
+from canthus.synthetic.people.facekit import read_head_model
 
 heads, misses_mm = read_head_model(Path(sys.argv[1])), defaultdict(list)
 for scan, labels in labelled_files(Path(sys.argv[2])).items():

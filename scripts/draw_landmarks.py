@@ -7,7 +7,7 @@ import canthus
 from canthus.report.panels import Panels
 from canthus.report.picture import stack_images
 from canthus.report.views import face_view
-from canthus.synthetic.facekit import read_head_model
+from canthus.synthetic.people.facekit import read_head_model
 
 heads = read_head_model(Path(sys.argv[1]))
 face = canthus.locate(canthus.Scan(heads.neutral.astype(float), heads.triangles[heads.exposed]))

@@ -13,20 +13,20 @@ from canthus.report.layers import View
 from canthus.report.panels import Panels
 from canthus.report.picture import stack_images, text_block
 from canthus.report.views import face_view, registration_views
-from canthus.synthetic import scanner
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.persons import draw_person
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.surface import sample_skin
 
 SIZE = 400
 
 rng = np.random.default_rng(3)
 person = draw_person(read_head_model(Path(sys.argv[1])), rng, ADULT_YEARS)
-camera = scanner.camera_axes(10, 0)
-seen = scanner.single_view(sample_skin(person, rng, 0.8, 105), camera, 0.8)
+camera = cameras.camera_axes(10, 0)
+seen = cameras.single_view(sample_skin(person, rng, 0.8, 105), camera, 0.8)
 seen = seen.where(lengths(seen.points - [48, -30, -15]) > 42)
-face = canthus.locate(move(random_pose(rng), scanner.noisy(seen, rng, 0.08, camera).points))
+face = canthus.locate(move(random_pose(rng), cameras.noisy(seen, rng, 0.08, camera).points))
 result = canthus.register(
     face, canthus.Scan(person.vertices.astype(float), person.model.triangles[person.model.exposed])
 )
@@ -34,7 +34,7 @@ assert result.trusted
 
 registered = registration_views(result)[1]
 upright = face_view(face)
-tilt = scanner.camera_axes(-25, 15) @ np.array([[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]])
+tilt = cameras.camera_axes(-25, 15) @ np.array([[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]])
 tilted = View("", [replace(layer, points=layer.points @ tilt.T) for layer in upright.layers], is_upright=False)
 panels = {
     "1. A partial scan, in any pose": tilted,

@@ -18,8 +18,8 @@ from canthus.geometry.blend import Blend
 from canthus.geometry.mesh import drop_unused_vertices
 from canthus.geometry.modes import principal_modes
 from canthus.landmarks import FIVE
-from canthus.synthetic.facekit import exposed_triangles, read_facekit
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.facekit import exposed_triangles, read_facekit
+from canthus.synthetic.people.head_model import HeadModel
 
 MM_PER_UNIT = 100.0
 GROUPS = ("body", "helper-l-eye", "helper-r-eye")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from canthus.synthetic.condense import condense
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.condense import condense
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
 
 condense(read_head_model(Path(sys.argv[1])), np.random.default_rng(0)).save(SMALL_HEAD_MODEL)

@@ -15,7 +15,7 @@ from canthus.geometry.rigid import move, random_pose
 from canthus.io.text import csv_text
 from canthus.io.write import ply_bytes
 from canthus.io.write_textured import scan_files
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL, read_npz
 from canthus.system.files import write_all
 
 

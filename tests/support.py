@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 import canthus
 from canthus.geometry.rigid import lengths, move, rigid
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.people import draw_person
-from canthus.synthetic.scanner import camera_axes, noisy, single_view
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.persons import draw_person
+from canthus.synthetic.scanners.cameras import camera_axes, noisy, single_view
 from canthus.synthetic.surface import sample_skin
 from canthus.texture import Texture
 

@@ -11,7 +11,6 @@ from .api.scheme import Scheme as Scheme
 from .batch.comparing import compare_many as compare_many
 from .batch.twins import cohort as cohort
 from .batch.twins import measure_many as measure_many
-from .detection.bundle.loading import load_bundle as load_bundle
 from .detection.face import Face as Face
 from .errors import BundleError as BundleError
 from .errors import CanthusError as CanthusError
@@ -23,6 +22,7 @@ from .io.landmarks import read_landmarks as read_landmarks
 from .io.read import read as read
 from .landmarks import Landmark as Landmark
 from .landmarks import LandmarkSet as LandmarkSet
+from .model.loading import load_bundle as load_bundle
 from .registration.meg.result import Coregistration as Coregistration
 from .registration.result import Registration as Registration
 from .scan import Scan as Scan

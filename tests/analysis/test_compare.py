@@ -12,9 +12,9 @@ from support import draw_adult
 import canthus
 from canthus.analysis.swellings import with_swellings
 from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.synthetic import coverings, props
-from canthus.synthetic.changes import with_chin_moved
-from canthus.synthetic.people import with_swelling
+from canthus.synthetic.coverings import props, worn
+from canthus.synthetic.people.changes import with_chin_moved
+from canthus.synthetic.people.persons import with_swelling
 from canthus.synthetic.surface import sample_skin
 
 CHEEK = np.array([48, -15, -15])
@@ -74,7 +74,7 @@ def test_only_a_patch_that_joins_the_skin_smoothly_is_a_swelling(before, rng):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_mask_is_not_change(head, before, seed):
     rng = np.random.default_rng(seed)
-    masked = coverings.mask(sample_skin(head, rng, 1.0, 140), head, rng).points
+    masked = worn.mask(sample_skin(head, rng, 1.0, 140), head, rng).points
     for scans in ((before, masked), (masked, before)):
         assert canthus.compare(*scans, force=True).region("lips").shown_share < 0.15
 

@@ -13,8 +13,8 @@ from canthus.analysis.definitions import FORMULAS, Definition, read_definitions
 from canthus.analysis.measure import UncertainLandmarks, take
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.landmarks import NAMES, Landmark
-from canthus.synthetic.changes import with_chin_moved
-from canthus.synthetic.people import with_swelling
+from canthus.synthetic.people.changes import with_chin_moved
+from canthus.synthetic.people.persons import with_swelling
 from canthus.synthetic.surface import sample_skin
 
 

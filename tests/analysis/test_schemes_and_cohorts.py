@@ -13,7 +13,7 @@ from canthus.analysis.procrustes import are_outliers, mean_face_mm, mean_from_fa
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.io.text import csv_text
 from canthus.landmarks import NAMES
-from canthus.synthetic.people import with_swelling
+from canthus.synthetic.people.persons import with_swelling
 from canthus.synthetic.surface import sample_skin
 
 

@@ -15,9 +15,9 @@ from canthus.io.digitisations.digitisation import FIDUCIALS as FIDUCIAL_NAMES
 from canthus.io.digitisations.digitisation import head_from_own
 from canthus.landmarks import NAMES
 from canthus.registration.meg.digitised import mirrored
-from canthus.synthetic.digitiser import digitise
+from canthus.synthetic.scanners.digitiser import digitise
+from canthus.synthetic.scanners.voxeliser import tissue_share
 from canthus.synthetic.surface import sample_skin
-from canthus.synthetic.voxeliser import tissue_share
 
 MRI_FROM_UPRIGHT = scaling(0.001) @ RAS_FROM_LPS @ LPS_FROM_UPRIGHT
 FIDUCIALS = [NAMES.index(name) for name in FIDUCIAL_NAMES]

@@ -8,10 +8,10 @@ from support import camera_view, draw_adult
 
 import canthus
 from canthus.cli.frames import timestamp_of
-from canthus.detection.bundle.runtime import onnxruntime
 from canthus.geometry.rigid import from_twist, lengths, move, random_pose, scaling
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic import props
+from canthus.model.runtime import onnxruntime
+from canthus.synthetic.coverings import props
 
 START = random_pose(np.random.default_rng(4))
 

@@ -10,7 +10,7 @@ from support import positions
 
 import canthus
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
-from canthus.synthetic import props
+from canthus.synthetic.coverings import props
 
 MOVING_FROM_HEAD = scaling(0.001) @ random_pose(np.random.default_rng(3))
 

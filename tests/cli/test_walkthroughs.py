@@ -14,9 +14,9 @@ import canthus
 from canthus.geometry.rigid import lengths, move, rigid
 from canthus.io.landmarks.slicer import markups_text
 from canthus.landmarks import Landmark, LandmarkSet
-from canthus.synthetic.changes import with_chin_moved
+from canthus.synthetic.people.changes import with_chin_moved
+from canthus.synthetic.scanners.voxeliser import tissue_share
 from canthus.synthetic.surface import sample_skin
-from canthus.synthetic.voxeliser import tissue_share
 
 PAGE = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
 

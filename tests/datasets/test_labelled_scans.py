@@ -18,8 +18,8 @@ from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move
 from canthus.io.write import SCAN_WRITERS
 from canthus.landmarks import FIVE, upright_from_five
-from canthus.synthetic.facekit import read_head_models
-from canthus.synthetic.people import with_expression
+from canthus.synthetic.people.facekit import read_head_models
+from canthus.synthetic.people.persons import with_expression
 from canthus.synthetic.scenes import damaged_scan
 
 STEMS = ["p1_calm", "p1_smile", "p2", "p3", "p4"]

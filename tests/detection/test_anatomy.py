@@ -14,7 +14,7 @@ from canthus.geometry.mesh import neighbour_means
 from canthus.geometry.rigid import lengths, move, random_pose
 from canthus.landmarks import CLASSIC, NAMES, mirror_name
 from canthus.synthetic.fields import ramp, smooth_noise
-from canthus.synthetic.people import draw_person, with_bridged_creases, with_swelling
+from canthus.synthetic.people.persons import draw_person, with_bridged_creases, with_swelling
 from canthus.synthetic.surface import sample_skin
 
 EARS = ["right_preauricular", "left_preauricular", "right_tragion", "left_tragion"]

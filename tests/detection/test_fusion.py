@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse, gate_is_open
+from canthus.model.settings import FusionSettings
 from canthus.training.bundle.gate import search_fusion
 from canthus.training.calibrate.radii import calibrate_radii
 

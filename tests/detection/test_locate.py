@@ -8,13 +8,13 @@ from support import camera_view, draw_adult, five_error, positions
 
 import canthus
 from canthus.datasets.protocol import face_with_loss
-from canthus.detection.bundle.loading import FILES, SHIPPED_BUNDLE
 from canthus.detection.finder.scouts import choose_scouts
 from canthus.geometry.rigid import invert, lengths, move, random_pose
 from canthus.geometry.sampling import grid_cells, voxel_means
 from canthus.landmarks import FIVE, NAMES
-from canthus.synthetic import coverings, props
-from canthus.synthetic.people import with_expression, with_swelling
+from canthus.model.loading import FILES, SHIPPED_BUNDLE
+from canthus.synthetic.coverings import props, worn
+from canthus.synthetic.people.persons import with_expression, with_swelling
 from canthus.synthetic.scenes import faceless_scan
 from canthus.synthetic.surface import sample_skin
 
@@ -119,11 +119,11 @@ def test_a_sparse_noisy_cloud(head, rng):
     assert five_error(canthus.locate(rng.permutation(camera_view(head, rng, noise_mm=1.2))[:1500]), head.five) < 3.5
 
 
-@pytest.mark.parametrize("covering", [coverings.hair, coverings.beard, coverings.mask, coverings.cloth_on_face])
+@pytest.mark.parametrize("covering", [worn.hair, worn.beard, worn.mask, worn.cloth_on_face])
 def test_coverings_do_not_drag_the_fit(head, rng, covering):
     face = canthus.locate(covering(sample_skin(head, rng, 1.5, 160), head, rng).points)
     assert five_error(face, head.five) < 2.5
-    if covering is coverings.mask:
+    if covering is worn.mask:
         assert [face.landmarks[name].observed for name in FIVE] == [True, True, False, False, False]
 
 

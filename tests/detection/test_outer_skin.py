@@ -9,8 +9,8 @@ from support import positions
 import canthus
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import lengths, move, normalised, rigid
+from canthus.synthetic.scanners.voxeliser import tissue_share
 from canthus.synthetic.surface import sample_skin
-from canthus.synthetic.voxeliser import tissue_share
 
 
 def error_mm(scan, head):

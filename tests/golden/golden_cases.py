@@ -17,10 +17,12 @@ import canthus
 from canthus.datasets.protocol import face_with_loss
 from canthus.geometry.rigid import from_twist, move, random_pose
 from canthus.landmarks import FIVE, MID_HEAD_MM
-from canthus.synthetic import changes, coverings, scanner
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL, read_npz
-from canthus.synthetic.people import draw_person, sitting, with_expression
+from canthus.synthetic.coverings import worn
+from canthus.synthetic.people import changes
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL, read_npz
+from canthus.synthetic.people.persons import draw_person, sitting, with_expression
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.surface import sample_skin
 
 EXPECTED = Path(__file__).with_name("expected.json")
@@ -111,7 +113,7 @@ def wrongly_scaled(surface, rng):
 def whole_head(rng, has_cap=False):
     head = person(rng)
     surface = sample_skin(head, rng, 1.6)
-    return registered((coverings.cap(surface, head, rng) if has_cap else surface).points, mesh_of(head), rng)
+    return registered((worn.cap(surface, head, rng) if has_cap else surface).points, mesh_of(head), rng)
 
 
 def short_image(rng):
@@ -153,7 +155,7 @@ CASES = {
     "locate an infant": partial(with_loss, 0, age_years=0.3),
     "locate a child": partial(with_loss, 0.3, age_years=6),
     "locate in metres": partial(with_loss, 0, mm_per_unit=1000),
-    **{f"locate under {c.__name__}": partial(under, c) for c in (coverings.hair, coverings.mask, coverings.glasses)},
+    **{f"locate under {c.__name__}": partial(under, c) for c in (worn.hair, worn.mask, worn.glasses)},
     **{f"locate from {yaw} degrees": partial(from_aside, yaw) for yaw in (30, 70)},
     **{f"register from {yaw} degrees": partial(viewed, yaw=yaw) for yaw in (0, 45)},
     "register in noise": partial(viewed, noise_mm=1.2),
@@ -166,8 +168,8 @@ CASES = {
         for change in (changes.sagging, changes.pads, changes.shut_eyes, changes.tape, changes.swelling)
     },
     "register a grimace": grimacing,
-    **{f"register under {c.__name__}": partial(covered, c) for c in (coverings.hair, coverings.mask, coverings.drape)},
-    **{f"register {fault.__name__}": partial(distorted, fault) for fault in (scanner.warped, wrongly_scaled)},
+    **{f"register under {c.__name__}": partial(covered, c) for c in (worn.hair, worn.mask, worn.drape)},
+    **{f"register {fault.__name__}": partial(distorted, fault) for fault in (cameras.warped, wrongly_scaled)},
     "register with the scalp": whole_head,
     "register with a cap": partial(whole_head, has_cap=True),
     "register to a short image": short_image,

@@ -4,7 +4,7 @@ from scipy import ndimage
 from volumes import SHAPE, UPRIGHT, UPRIGHT_FROM_INDEX
 
 from canthus.geometry.rigid import lengths
-from canthus.synthetic.voxeliser import tissue_share
+from canthus.synthetic.scanners.voxeliser import tissue_share
 
 
 @pytest.fixture(scope="module")

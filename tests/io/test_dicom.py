@@ -20,7 +20,7 @@ from volumes import (
 
 import canthus
 from canthus.geometry.rigid import from_twist, move
-from canthus.synthetic.voxeliser import tissue_share
+from canthus.synthetic.scanners.voxeliser import tissue_share
 
 
 def item(**fields):

@@ -6,7 +6,7 @@ from canthus import Landmark, LandmarkSet
 from canthus.geometry.rigid import move, random_pose
 from canthus.io.landmarks import landmark_text
 from canthus.landmarks import CLASSIC, FIVE
-from canthus.synthetic.people import draw_person, with_expression
+from canthus.synthetic.people.persons import draw_person, with_expression
 
 POINTS = {"nasion": [1.5, 42.25, 17.5], "pogonion": [-2.5, -71.5, 9.25], "Mentón ²": [18.5, -4.75, 21.5]}
 

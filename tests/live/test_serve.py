@@ -22,9 +22,9 @@ from canthus.frames import Frame
 from canthus.geometry.rigid import lengths, move, rigid, scaling
 from canthus.live.tracker import Tracker, ras_mm_from_own
 from canthus.live.wire import DepthFrame
-from canthus.synthetic import film
 from canthus.synthetic.demo import demo_scans
-from canthus.synthetic.voxeliser import tissue_share
+from canthus.synthetic.scanners import film
+from canthus.synthetic.scanners.voxeliser import tissue_share
 
 INTRINSICS = ["--intrinsics", "600,600,319.5,239.5", "--depth-scale", "0.25"]
 UPRIGHT_FROM_INDEX = rigid(np.array([[2.0, 0, 0], [0, 0, 2], [0, -2, 0]]), [-110, -90, 56])

@@ -12,7 +12,7 @@ from canthus.live import tracker
 from canthus.live.plus import read_orientation
 from canthus.live.tracker import Tracker
 from canthus.live.wire import DepthFrame, next_message
-from canthus.synthetic import film
+from canthus.synthetic.scanners import film
 
 POSE = film.swaying_pose(1.0)
 PLUS_CONFIG = """<PlusConfiguration><DataCollection><Device><DataSources>

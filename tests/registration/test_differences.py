@@ -10,8 +10,9 @@ import canthus
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import normalised
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic import captures, changes
-from canthus.synthetic.people import Head
+from canthus.synthetic import captures
+from canthus.synthetic.people import changes
+from canthus.synthetic.people.persons import Head
 from canthus.synthetic.surface import sample_skin
 
 

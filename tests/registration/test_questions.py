@@ -13,7 +13,8 @@ from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import move, random_pose
 from canthus.landmarks import ACROSS_MIDLINE
 from canthus.registration.result import Registration
-from canthus.synthetic import captures, coverings
+from canthus.synthetic import captures
+from canthus.synthetic.coverings import worn
 from canthus.synthetic.fields import smooth_noise
 from canthus.synthetic.surface import sample_skin
 
@@ -114,7 +115,7 @@ def test_a_tight_drape_is_found_and_left_out(head, image, rng):
 def test_a_tight_drape_seldom_moves_the_head(head, image):
     errors_mm = []
     for rng in map(np.random.default_rng, range(6)):
-        draped = coverings.tight_drape(sample_skin(head, rng, 1.4, 130), head, rng)
+        draped = worn.tight_drape(sample_skin(head, rng, 1.4, 130), head, rng)
         errors_mm.append(mid_head_error_mm(canthus.register(camera_view(head, rng, surface=draped), image)))
     assert max(errors_mm) < 0.8
 

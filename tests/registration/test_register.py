@@ -6,8 +6,8 @@ from support import camera_view, draw_adult
 import canthus
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.landmarks import FIVE, MID_HEAD_MM
-from canthus.synthetic import coverings, props
-from canthus.synthetic.people import Head, with_swelling
+from canthus.synthetic.coverings import props, worn
+from canthus.synthetic.people.persons import Head, with_swelling
 from canthus.synthetic.surface import sample_skin
 
 POSE = random_pose(np.random.default_rng(7))
@@ -48,7 +48,7 @@ def test_an_expression_does_not_pull(head, image, rng, gesture):
     assert error_mm(result) < 0.6
 
 
-@pytest.mark.parametrize("covering", [coverings.mask, coverings.drape])
+@pytest.mark.parametrize("covering", [worn.mask, worn.drape])
 def test_a_covering_does_not_pull(head, image, rng, covering):
     covered = covering(sample_skin(head, rng, 1.4, 130), head, rng)
     result = canthus.register(move(POSE, camera_view(head, rng, surface=covered)), image)

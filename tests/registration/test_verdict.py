@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from canthus.detection.bundle.calibration import Logistic, VerdictLimits
 from canthus.geometry.rigid import lengths
+from canthus.model.calibration import Logistic, VerdictLimits
 from canthus.registration.bound import radius95_mm
 from canthus.registration.evidence import Evidence
 from canthus.registration.residuals import shared_rms_mm

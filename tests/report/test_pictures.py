@@ -15,7 +15,7 @@ from canthus.report.meshes import for_browser
 from canthus.report.panels import Panels, framing
 from canthus.report.raster import Camera, Surface, draw
 from canthus.report.views import face_view, faceless_view, registration_views
-from canthus.synthetic.people import with_swelling
+from canthus.synthetic.people.persons import with_swelling
 
 SIZE = 280  # too small for labels
 

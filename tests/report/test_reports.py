@@ -14,8 +14,8 @@ from canthus.io.volumes.skin import skin_of
 from canthus.io.volumes.volume import Volume
 from canthus.report.reports import registration_report
 from canthus.report.sections import OTHER_OUTLINE, TARGET
-from canthus.synthetic import props
-from canthus.synthetic.voxeliser import tissue_share
+from canthus.synthetic.coverings import props
+from canthus.synthetic.scanners.voxeliser import tissue_share
 
 AWKWARD_NAME = "<img src=x onerror=alert(1)>&.obj"
 

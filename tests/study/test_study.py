@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from canthus.cli import main
 from canthus.datasets.corpus import Split
 from canthus.datasets.generated import GeneratedCorpus
-from canthus.detection.bundle.runtime import Network
+from canthus.model.runtime import Network
 from canthus.study.conditions import Condition
 from canthus.study.experiments import large_pose
 from canthus.study.networks.designs import CANDIDATES, COMPARED, DESIGNS, REPEATED
@@ -24,7 +24,7 @@ from canthus.study.results.captions import captions
 from canthus.study.settings import read_preset
 from canthus.study.study import Study
 from canthus.study.workers import Workers
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
 
 SMALLEST = """
 label = "<i>Smallest</i>"

@@ -7,16 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import KDTree
 
 from canthus import InputError
-from canthus.detection.bundle.settings import PatchSettings
 from canthus.detection.finder.patches import describe, turned_axes, turned_maps
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import NAMES, mirror_name
-from canthus.synthetic import coverings, scanner
-from canthus.synthetic.facekit import read_head_model
-from canthus.synthetic.growth import infant_offsets, size_at
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
-from canthus.synthetic.ict_landmarks import ict_landmarks
-from canthus.synthetic.people import draw_person, with_bridged_creases, with_expression
+from canthus.model.settings import PatchSettings
+from canthus.synthetic.coverings import worn
+from canthus.synthetic.people.facekit import read_head_model
+from canthus.synthetic.people.growth import infant_offsets, size_at
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.ict_landmarks import ict_landmarks
+from canthus.synthetic.people.persons import draw_person, with_bridged_creases, with_expression
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.scenes import damaged_scan, faceless_scan
 from canthus.synthetic.surface import sample_skin
 
@@ -67,20 +68,20 @@ def test_people_have_relief_that_the_model_cannot_express(heads, head):
     assert 0.2 < left_over.std() * 3**0.5 < 2
 
 
-@pytest.mark.parametrize("loss", [scanner.spherical_hole, scanner.irregular_holes, scanner.cut_field_of_view])
+@pytest.mark.parametrize("loss", [cameras.spherical_hole, cameras.irregular_holes, cameras.cut_field_of_view])
 def test_a_loss_removes_the_share_that_it_states(loss, skin, rng):
-    before, after = (np.sum(lengths(s.points) < scanner.FACE_RADIUS_MM) for s in (skin, loss(skin, rng, 0.3)))
+    before, after = (np.sum(lengths(s.points) < cameras.FACE_RADIUS_MM) for s in (skin, loss(skin, rng, 0.3)))
     assert after / before == pytest.approx(0.7, abs=0.002)
 
 
 def test_a_profile_view_hides_the_far_side(skin, head):
-    seen = KDTree(scanner.single_view(skin, scanner.camera_axes(90, 0), 1.5).points)
+    seen = KDTree(cameras.single_view(skin, cameras.camera_axes(90, 0), 1.5).points)
     right_mm, left_mm = seen.query(head.five[:2])[0]
     assert left_mm < 3 < 20 < right_mm
 
 
 def test_a_mask_replaces_the_skin_of_the_nose_and_not_the_eyes(skin, head):
-    masked = [coverings.mask(skin, head, np.random.default_rng(seed)) for seed in range(9)]
+    masked = [worn.mask(skin, head, np.random.default_rng(seed)) for seed in range(9)]
     gaps_mm = np.median([KDTree(scan.points[scan.is_skin]).query(head.five)[0] for scan in masked], axis=0)
     assert gaps_mm[:2].max() < 2 < 5 < gaps_mm[2:].min()
 

@@ -8,9 +8,9 @@ from scipy.special import expit
 from support import DATA
 
 import canthus
-from canthus.detection.bundle.loading import FILES, SHIPPED_BUNDLE
+from canthus.model.loading import FILES, SHIPPED_BUNDLE
 from canthus.registration.bound import Uncertainty
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
 from canthus.training.calibrate import bound, couples, priors, verdict
 from canthus.training.calibrate import run as stages
 from canthus.training.calibrate.bound import Outcome, fit_bound

@@ -7,9 +7,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from canthus.detection.bundle.settings import GraphSettings
 from canthus.detection.experts.graphs import directed_groups, face_graph, umbrellas
 from canthus.geometry.rigid import move, procrustes, random_pose
+from canthus.model.settings import GraphSettings
 from canthus.training.networks.backbone import Backbone, averaging, group_averaging
 from canthus.training.networks.clean import CleanExpert, peak_coordinates, pool_around
 from canthus.training.networks.occlusion import OcclusionExpert, OcclusionOutput, blend, soft_pool

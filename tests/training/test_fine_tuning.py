@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 from support import landmark_vertices
 
 import canthus
-from canthus.detection.bundle.loading import SHIPPED_BUNDLE
 from canthus.detection.experts.graphs import face_graph
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import NAMES
+from canthus.model.loading import SHIPPED_BUNDLE
 from canthus.training.bundle.export import load_exported
 from canthus.training.fine_tuning.landmark_transfer import with_landmarks
 from canthus.training.networks.clean import CleanExpert

@@ -9,7 +9,7 @@ from canthus.datasets.generated import GeneratedCorpus
 from canthus.study.networks.designs import DESIGNS
 from canthus.study.networks.tasks import study_task
 from canthus.study.settings import read_preset
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
 from canthus.training.loop.team import Team, alone
 from canthus.training.loop.train import train
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import canthus
 from canthus.cli import main
 from canthus.detection.experts.graphs import face_graph
-from canthus.synthetic.head_model import SMALL_HEAD_MODEL
+from canthus.synthetic.people.head_model import SMALL_HEAD_MODEL
 from canthus.training.bundle.export import OUTPUTS
 from canthus.training.bundle.run import NETWORKS, Run
 from canthus.training.loop import train as loop

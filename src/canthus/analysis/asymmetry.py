@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from canthus.analysis.shape import FaceShape
-from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.mesh import vertex_areas, vertex_normals
 from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import dots, lengths, normalised
 from canthus.landmarks import ACROSS_MIDLINE
+from canthus.model.surface_model import SurfaceModel
 from canthus.registration.regions import NAMED
 
 REGIONS = ("face", "forehead", "eyes", "nose", "cheeks", "lips", "chin", "jaw")

@@ -11,11 +11,11 @@ from canthus.analysis.definitions import Definition, read_definitions
 from canthus.analysis.measure import Measurement, UncertainLandmarks, take
 from canthus.analysis.norms import Norm, read_norms
 from canthus.analysis.shape import FaceShape
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.errors import UsageError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import procrustes, scaling
 from canthus.landmarks import LandmarkSet
+from canthus.model.face_model import FaceModel
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.detection.face import Face
 from canthus.detection.placing.place import signs_at
 from canthus.errors import InputError, UsageError
@@ -17,6 +16,7 @@ from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import lengths, move
 from canthus.landmark_names import ByAnyName
 from canthus.landmarks import ACROSS_MIDLINE, Landmark, LandmarkSet
+from canthus.model.surface_model import SurfaceModel
 
 _FARTHEST_OFF_SURFACE_MM = 3.0
 _MOST_DISAGREEMENT_MM = 10.0  # from the templates' mean; more, and they do not mark the same point

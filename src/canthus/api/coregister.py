@@ -11,7 +11,6 @@ import numpy as np
 from canthus.api.mri_head import given_fiducials, mri_head
 from canthus.api.register import register
 from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_scan, as_targets
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.errors import InputError, NoFaceError
 from canthus.frames import Frame
@@ -19,6 +18,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, scaling
 from canthus.geometry.sampling import voxel_representatives
 from canthus.io.digitisations.digitisation import Digitisation, head_from_own, mm_per_unit_of
+from canthus.model.loading import Bundle
 from canthus.registration.meg.digitised import MID_BRAIN_MM, fit_digitised
 from canthus.registration.meg.head import MriHead
 from canthus.registration.meg.result import Coregistration, OpticalFit

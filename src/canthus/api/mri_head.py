@@ -7,7 +7,6 @@ import numpy as np
 
 from canthus.api.locate import locate
 from canthus.api.sources import FilePath, Marks, Source, as_marks, as_scan
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared, prepare
 from canthus.errors import InputError, NoFaceError, UsageError
@@ -16,6 +15,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import move
 from canthus.io.digitisations.digitisation import FIDUCIALS, fiducials_among
+from canthus.model.loading import Bundle
 from canthus.registration.meg.head import MriHead
 from canthus.scan import Scan
 from canthus.system.extras import require_extra

@@ -8,14 +8,14 @@ from canthus.api.locate import locate
 from canthus.api.scheme import Scheme
 from canthus.api.search import Search
 from canthus.corrections.identity import scan_sha256
-from canthus.detection.bundle.loading import Bundle
-from canthus.detection.bundle.runtime import Device
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import Method
 from canthus.io.companions import files_of
 from canthus.io.read import read
 from canthus.landmarks import FIVE
+from canthus.model.loading import Bundle
+from canthus.model.runtime import Device
 from canthus.scan import Scan
 from canthus.units import Units
 

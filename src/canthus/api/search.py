@@ -11,7 +11,6 @@ from canthus.corrections.correction import Correction
 from canthus.corrections.identity import scan_sha256
 from canthus.corrections.on_face import with_correction
 from canthus.corrections.store import CorrectionStore
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import (
@@ -23,6 +22,7 @@ from canthus.detection.locate import (
     with_paper_landmarks,
 )
 from canthus.errors import NoFaceError, UsageError
+from canthus.model.loading import Bundle
 from canthus.scan import Scan
 from canthus.units import Units, stated_mm_per_unit
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from canthus.api.search import Search, correction_of
 from canthus.api.sources import FilePath, Source, as_scan
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
 from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
@@ -12,6 +11,7 @@ from canthus.detection.locate import locate_by_distance, locate_roughly
 from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.errors import NoFaceError, UsageError
 from canthus.landmarks import LandmarkSet
+from canthus.model.loading import Bundle
 from canthus.registration.clicked import clicked_side
 from canthus.registration.side import Side, located_side
 from canthus.scan import Scan

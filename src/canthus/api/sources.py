@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from canthus.detection.bundle.loading import Bundle, load_bundle
 from canthus.errors import UsageError
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
 from canthus.io.landmarks import read_landmarks
 from canthus.io.read import read
 from canthus.landmarks import Landmark, LandmarkSet
+from canthus.model.loading import Bundle, load_bundle
 from canthus.scan import Scan
 
 FilePath = str | os.PathLike[str]

@@ -13,11 +13,11 @@ from canthus.analysis.change import REPORTED_REGIONS, Change
 from canthus.api.compare import compare
 from canthus.api.measure import as_protocol
 from canthus.api.options import LocateOptions
-from canthus.detection.bundle.loading import load_bundle
 from canthus.errors import CanthusError, InputError, NoFaceError, fault_message
 from canthus.io.documents import document_text
 from canthus.io.formats import suffix_of
 from canthus.io.text import one_line_text
+from canthus.model.loading import load_bundle
 from canthus.registration.regions import check_regions
 from canthus.registration.request import Request
 from canthus.report.changes import KIND, change_csv, change_fields, change_map, change_verdict

@@ -11,10 +11,10 @@ from canthus.analysis.asymmetry import asymmetry_of
 from canthus.analysis.measured import Measured, Protocol, measure_face, uncertain_landmarks
 from canthus.batch.entry import Entry
 from canthus.batch.tables import card_of, doubtful_first
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.errors import UsageError
 from canthus.io.documents import document_text
 from canthus.io.text import csv_text
+from canthus.model.face_model import FaceModel
 from canthus.report.maps import SurfaceMap
 from canthus.report.measurements import KIND, asymmetry_figures, asymmetry_rows, column_name, measured_fields, rounded
 from canthus.report.provenance import Provenance

@@ -12,11 +12,11 @@ from joblib import delayed
 from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry
 from canthus.batch.slot import SLOT_FILES
-from canthus.detection.bundle.loading import load_bundle
 from canthus.detection.prepare import Prepared, prepare
 from canthus.errors import CanthusError
 from canthus.geometry.arrays import Floats
 from canthus.io.textures import with_texture
+from canthus.model.loading import load_bundle
 from canthus.report.layers import View
 from canthus.report.provenance import Provenance
 from canthus.report.reports import Report

@@ -10,7 +10,6 @@ import numpy as np
 from canthus.analysis.procrustes import are_outliers, mean_face_mm, mean_from_face, shape_distance_mm
 from canthus.batch.entry import Entry
 from canthus.batch.tables import card_of, doubtful_first
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.errors import NoFaceError, UsageError
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import move, scaling
@@ -18,6 +17,7 @@ from canthus.io.documents import document_text
 from canthus.io.text import csv_text
 from canthus.io.write import SCAN_WRITERS
 from canthus.landmarks import Landmark
+from canthus.model.face_model import FaceModel
 from canthus.report.colours import SKIN
 from canthus.report.layers import Layer, View
 from canthus.report.provenance import Provenance

@@ -13,8 +13,8 @@ from canthus.batch.results import slots_of, using_results
 from canthus.batch.slot import Slot
 from canthus.batch.work import work_on
 from canthus.corrections.store import FOLDER_NAME, CorrectionStore, usual_folder
-from canthus.detection.bundle.loading import Bundle, load_bundle
 from canthus.errors import UsageError
+from canthus.model.loading import Bundle, load_bundle
 from canthus.system.workers import parallel
 
 Advance = Callable[[], object]

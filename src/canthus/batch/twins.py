@@ -10,8 +10,8 @@ from canthus.api.sources import FilePath, as_paths
 from canthus.batch.measuring import MeasuredBatch, measure_entries
 from canthus.batch.pooling import Alignment, Cohort, pool_entries
 from canthus.batch.run import located
-from canthus.detection.bundle.loading import load_bundle
 from canthus.io.folders import find_scans
+from canthus.model.loading import load_bundle
 from canthus.units import Units
 
 

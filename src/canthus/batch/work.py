@@ -9,12 +9,12 @@ from canthus.analysis.shape import FaceShape
 from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry, Status
 from canthus.corrections.correction import Correction
-from canthus.detection.bundle.loading import Bundle, load_bundle
-from canthus.detection.bundle.runtime import Device
 from canthus.detection.face import Face
 from canthus.detection.landmark_scale import unit_by_landmarks
 from canthus.errors import CanthusError, NoFaceError, fault_message
 from canthus.landmarks import LandmarkSet
+from canthus.model.loading import Bundle, load_bundle
+from canthus.model.runtime import Device
 from canthus.report.results import face_details, surface_ply
 from canthus.system.threads import one_thread
 from canthus.units import stated_mm_per_unit

@@ -29,7 +29,6 @@ def align(
     from canthus.api.options import LocateOptions
     from canthus.cli.outputs import check_outputs, write
     from canthus.detection.anatomical import anatomical_from_scan
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.frames import Frame
     from canthus.io import transforms
     from canthus.io.documents import document_text
@@ -38,6 +37,7 @@ def align(
     from canthus.io.transforms.transform import Transform
     from canthus.io.write import SCAN_WRITERS
     from canthus.io.write_textured import scan_files
+    from canthus.model.loading import load_bundle
     from canthus.report.results import face_summary
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)

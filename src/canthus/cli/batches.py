@@ -51,7 +51,7 @@ def read_scheme(names: Sequence[str] | None, options: LocateOptions) -> Scheme |
     if not names:
         return None
     from canthus.api.scheme import Scheme
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
 
     with working("Locating the scheme's templates"):
         bundle = load_bundle(options.model, options.device)

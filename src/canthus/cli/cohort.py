@@ -43,7 +43,7 @@ def cohort(
     from canthus.api.options import LocateOptions
     from canthus.batch.pooling import SUFFIXES, pool_entries
     from canthus.cli.outputs import check_outputs, write
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
 
     camera = shared.parse_intrinsics(intrinsics)
     options = LocateOptions(

@@ -133,7 +133,7 @@ def _change_bytes(change: Change, suffix: str, options: CompareOptions) -> bytes
 def _compare_many(pairs: list[tuple[Path, Path]], formats: dict[Path, str], options: CompareOptions, jobs: int) -> None:
     from canthus.batch.comparing import compare_many, compared_bytes
     from canthus.cli.outputs import write
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
 
     with progress("Comparing", len(pairs)) as advance:
         results = compare_many(pairs, options, jobs, advance)

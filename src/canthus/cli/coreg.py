@@ -16,7 +16,7 @@ from canthus.errors import UsageError
 from canthus.system.extras import require_extra
 
 if TYPE_CHECKING:
-    from canthus.detection.bundle.loading import Bundle
+    from canthus.model.loading import Bundle
     from canthus.registration.meg.result import Coregistration
 
 _TRANS_ENDINGS = ("-trans.fif", "_trans.fif")
@@ -48,9 +48,9 @@ def coreg(
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
     from canthus.api.coregister import coregister
     from canthus.cli.outputs import REPORTS, check_outputs, withhold, write
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.companions import files_of
     from canthus.io.read import read
+    from canthus.model.loading import load_bundle
     from canthus.report.results import coregistration_figures
 
     with require_extra("meg", "canthus coreg"):

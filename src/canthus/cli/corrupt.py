@@ -32,9 +32,9 @@ def corrupt(
     from canthus.cli.outputs import check_outputs, write
     from canthus.datasets.corrupt_scan import corrupt_scan
     from canthus.datasets.corruptions import pattern_named
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.textures import with_texture, with_texture_baked
     from canthus.io.write import SCAN_WRITERS
+    from canthus.model.loading import load_bundle
 
     options = LocateOptions(
         shared.parse_units(units),

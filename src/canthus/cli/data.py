@@ -11,7 +11,7 @@ from canthus.errors import UsageError
 
 if TYPE_CHECKING:
     from canthus.datasets.scan_corpus import ScanCorpus
-    from canthus.synthetic.head_model import HeadModel
+    from canthus.synthetic.people.head_model import HeadModel
 
 _HEADS = "Generate heads from this model: an .npz file, a folder of them, or a clone of ICT-FaceKit."
 _VERTICES = "For --facescape: the toolkit's landmark_indices.npz, or a CSV of name,vertex."
@@ -50,7 +50,7 @@ class Data:
                 raise UsageError(f"{output}: is inside the folder of scans, where its files would be taken for data")
 
     def head_models(self) -> "list[HeadModel]":
-        from canthus.synthetic.facekit import read_head_models
+        from canthus.synthetic.people.facekit import read_head_models
 
         return [model for path in self.heads or () for model in read_head_models(path)]
 

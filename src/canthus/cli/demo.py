@@ -21,8 +21,8 @@ def demo(
     """Register a damaged, moved view of a generated head to the whole head, and show the true error."""
     from canthus.api.register import register
     from canthus.cli.outputs import write
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.write import ply_bytes
+    from canthus.model.loading import load_bundle
     from canthus.report.reports import registration_report
     from canthus.synthetic.demo import demo_scans
 

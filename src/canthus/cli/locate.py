@@ -81,10 +81,10 @@ def locate(
 
 def _locate_one(path: Path, output: list[Path] | None, options: LocateOptions, choice: _Choice) -> None:
     from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, write
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.landmarks import SUFFIXES
     from canthus.io.textures import with_texture
     from canthus.landmark_names import chosen_names
+    from canthus.model.loading import load_bundle
     from canthus.report.results import face_summary, landmark_rows
 
     formats = check_outputs(
@@ -135,7 +135,7 @@ def _locate_many(
 ) -> None:
     from canthus.batch.tables import SUFFIXES, batch_bytes
     from canthus.cli.outputs import check_outputs, write
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
 
     formats = check_outputs(output, SUFFIXES, [*input_files(scans, options), *choice.scheme_files])
     with located_batch(scans, output, results, options, jobs) as entries:

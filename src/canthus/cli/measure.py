@@ -59,9 +59,9 @@ def measure(
     from canthus.api.options import LocateOptions
     from canthus.batch.measuring import SUFFIXES, measure_entries
     from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, write
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.landmarks import read_landmarks
     from canthus.io.textures import with_texture
+    from canthus.model.loading import load_bundle
     from canthus.report.maps import MESH_SUFFIXES
 
     known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)

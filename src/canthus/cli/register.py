@@ -15,7 +15,7 @@ from canthus.cli.terminal import ExitStatus, say, say_table, working
 from canthus.errors import NoFaceError
 
 if TYPE_CHECKING:
-    from canthus.detection.bundle.loading import Bundle
+    from canthus.model.loading import Bundle
     from canthus.registration.result import Registration
 
 _FORMATS = ".json .txt .tfm for the transform, .ply .obj .stl .vtk .glb .npy .xyz .csv for the moved scan, .html .png."
@@ -58,8 +58,8 @@ def register(
     from canthus.api.options import LocateOptions
     from canthus.api.register import register as register_scans
     from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, withhold, write, write_no_face_reports
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.write import SCAN_WRITERS
+    from canthus.model.loading import load_bundle
 
     both = LocateOptions(
         intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale, skin_level=skin_level

@@ -59,7 +59,7 @@ def review(
     from canthus.api.options import LocateOptions
     from canthus.batch.run import locate_many
     from canthus.cli.outputs import check_outputs
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
     from canthus.review.outputs import Outputs, suffixes_for
     from canthus.review.review import Review
 

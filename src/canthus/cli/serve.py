@@ -49,9 +49,9 @@ def serve(
         from canthus.live.server import Address, Server
         from canthus.live.tracker import Tracker
     from canthus.api.reference import Reference
-    from canthus.detection.bundle.loading import load_bundle
     from canthus.io.read import read
     from canthus.io.scans.depth import camera_of, check_depth_scale
+    from canthus.model.loading import load_bundle
 
     try:
         is_loopback = ip_address(host).is_loopback

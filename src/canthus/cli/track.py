@@ -39,7 +39,7 @@ def track(
     from canthus.api.options import LocateOptions
     from canthus.api.reference import Reference
     from canthus.cli.outputs import check_outputs, write
-    from canthus.detection.bundle.loading import load_bundle
+    from canthus.model.loading import load_bundle
     from canthus.report.frames import FrameRow, frames_bytes
 
     options = LocateOptions(

@@ -43,7 +43,7 @@ def train(
 ) -> None:
     """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
     with require_extra("train", "canthus train"):
-        from canthus.detection.bundle.loading import SHIPPED_BUNDLE
+        from canthus.model.loading import SHIPPED_BUNDLE
         from canthus.training.bundle.run import Run
         from canthus.training.fine_tuning.run import FineTuning
         from canthus.training.loop.team import join_team

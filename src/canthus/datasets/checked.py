@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 
 from canthus.datasets.labelled import LabelledFile, LabelledScan, read_labelled
-from canthus.detection.bundle.loading import load_bundle
 from canthus.io.companions import files_of
+from canthus.model.loading import load_bundle
 from canthus.system.files import change_stamps, make_folder, write_all
 from canthus.system.version import __version__
 

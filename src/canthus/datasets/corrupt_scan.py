@@ -11,7 +11,7 @@ from canthus.geometry.mesh import triangles_among
 from canthus.geometry.rigid import lengths, move, scaling
 from canthus.landmarks import FIVE, upright_from_five
 from canthus.scan import Scan
-from canthus.synthetic.scanner import FACE_RADIUS_MM
+from canthus.synthetic.scanners.cameras import FACE_RADIUS_MM
 
 
 def corrupt_scan(

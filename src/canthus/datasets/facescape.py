@@ -10,7 +10,6 @@ from canthus.datasets.corpus import Split
 from canthus.datasets.labelled import LabelledFile
 from canthus.datasets.scan_corpus import ScanCorpus, read_corpus
 from canthus.datasets.splits import splits_of
-from canthus.detection.bundle.loading import load_bundle
 from canthus.detection.locate import locate_in
 from canthus.errors import InputError
 from canthus.geometry.rigid import lengths
@@ -19,6 +18,7 @@ from canthus.io.landmarks.naming import plain_name
 from canthus.io.read import read
 from canthus.io.tables.columns import read_columns
 from canthus.landmarks import FIVE
+from canthus.model.loading import load_bundle
 
 TOOLKIT_FILE = "landmark_indices.npz"
 _PLACES_IN_IBUG_68 = {"right_outer_canthus": 36, "left_outer_canthus": 45, "nasal_tip": 30}

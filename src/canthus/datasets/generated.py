@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from canthus.datasets.corpus import Split, split_subjects
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import Head, draw_person, sitting
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import Head, draw_person, sitting
 from canthus.synthetic.seeds import Stream
 
 

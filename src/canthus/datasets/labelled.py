@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from canthus.datasets.protocol import whole_face
-from canthus.detection.bundle.loading import load_bundle
 from canthus.detection.landmark_scale import unit_by_landmarks
 from canthus.detection.locate import locate_in
 from canthus.detection.prepare import prepare
@@ -20,8 +19,9 @@ from canthus.geometry.rigid import lengths, move, procrustes, scaling
 from canthus.io.landmarks import read_landmarks
 from canthus.io.read import read
 from canthus.landmarks import FIVE, Landmark, LandmarkSet, upright_from_five
+from canthus.model.loading import load_bundle
 from canthus.scan import Scan
-from canthus.synthetic.scanned import ScannedFace
+from canthus.synthetic.people.scanned import ScannedFace
 
 _REACH_MM = 220.0
 _FARTHEST_OFF_SURFACE_MM = 5.0

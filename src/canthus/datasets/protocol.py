@@ -9,7 +9,7 @@ from canthus.datasets.corruptions import corrupt
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import from_twist, lengths, move
 from canthus.landmarks import upright_from_five
-from canthus.synthetic.scanner import FACE_RADIUS_MM, spherical_hole
+from canthus.synthetic.scanners.cameras import FACE_RADIUS_MM, spherical_hole
 from canthus.synthetic.surface import Sitter, Surface, sample_skin
 
 LOSSES = (0.0, 0.3, 0.5)

@@ -13,7 +13,7 @@ from canthus.datasets.checked import read_labelled_once
 from canthus.datasets.corpus import Split
 from canthus.datasets.labelled import LabelledFile, LabelledScan
 from canthus.errors import InputError
-from canthus.synthetic.scanned import ScannedFace
+from canthus.synthetic.people.scanned import ScannedFace
 from canthus.system.workers import parallel
 
 _face_of = lru_cache(maxsize=200)(LabelledScan.face)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.face import Face
 from canthus.errors import UsageError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, normalised, procrustes, rigid
+from canthus.model.face_model import FaceModel
 
 # Orbitale is found by touch. This puts the Frankfort plane about 11 degrees under the line from tragion to canthus.
 _ORBITALE_BELOW_CANTHI_MM = 16.0

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Signs
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.experts.fusion import fuse
 from canthus.detection.experts.predict import ExpertPass, run_experts
 from canthus.detection.finder.candidates import THOROUGH, Thoroughness
@@ -17,6 +15,8 @@ from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import invert, lengths
 from canthus.geometry.sampling import in_ball
 from canthus.landmarks import upright_from_five
+from canthus.model.calibration import Signs
+from canthus.model.loading import Bundle
 
 OBSERVED_WITHIN_MM = 3.0
 _RIVAL_SUPPORT_SHARE = 0.5  # a second reading of one head that has less is not worth its time

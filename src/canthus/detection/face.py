@@ -6,8 +6,6 @@ from itertools import compress
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection
 from canthus.detection.experts.fusion import gate_is_open, residual_mask
 from canthus.detection.fitting.skin import SkinCloud
@@ -23,6 +21,8 @@ from canthus.frames import Frame
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
+from canthus.model.face_model import FaceModel
+from canthus.model.loading import Bundle
 from canthus.scan import Scan
 from canthus.units import MM_PER_UNIT
 

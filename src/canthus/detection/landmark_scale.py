@@ -4,11 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.sizes import HUMAN_SIZES
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import LandmarkSet
+from canthus.model.face_model import FaceModel
 from canthus.scan import Scan
 from canthus.units import MM_PER_UNIT
 

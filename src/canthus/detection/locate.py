@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import FULL, ROUGH, Detection, Effort, examine_where_told
 from canthus.detection.face import Face
 from canthus.detection.known_distance import KnownDistance
@@ -22,6 +21,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import invert, lengths, move, procrustes, scaling
 from canthus.landmark_names import ByAnyName
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
+from canthus.model.loading import Bundle
 from canthus.scan import Scan
 from canthus.units import Units, stated_mm_per_unit
 

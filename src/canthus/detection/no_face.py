@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared
 from canthus.detection.scale import best_scale, support_at
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import CLASSIC
+from canthus.model.loading import Bundle
 from canthus.scan import Scan
 from canthus.units import unit_name
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import Detection, Effort, detect
 from canthus.detection.finder.candidates import Thoroughness, find_candidates
 from canthus.detection.finder.shells import without_shells
@@ -12,6 +11,7 @@ from canthus.detection.outer_skin import outer_surface, without_inner_wall
 from canthus.detection.prepare import Prepared
 from canthus.detection.sizes import is_life_size
 from canthus.geometry.rigid import scaling
+from canthus.model.loading import Bundle
 from canthus.units import MM_PER_UNIT
 
 _SCENE_RADII_MM = (30.0, 10_000.0)  # from part of a child's face to a hall

@@ -19,8 +19,8 @@ from canthus.io.scans.depth import camera_of, read_depth_steps
 from canthus.live.server import Address
 from canthus.live.tracker import STATE_DEVICE
 from canthus.live.wire import BrokenStreamError, DepthFrame, next_message
-from canthus.synthetic import film
 from canthus.synthetic.demo import demo_person
+from canthus.synthetic.scanners import film
 
 _LAST_ANSWER_SECONDS = 1.0
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, expit
 
-from canthus.detection.bundle.calibration import BoundModel, Signs
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, motion_rows, move
+from canthus.model.calibration import BoundModel, Signs
 from canthus.registration.differences import space_fields
 from canthus.registration.fitted import Fitted
 from canthus.registration.icp import TWIST, WEIGHTS, Alignment

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.face import Face
 from canthus.detection.fitting.skin import VOXEL_MM, SkinCloud
 from canthus.detection.locate import rough_faces
@@ -13,6 +12,7 @@ from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move, rigid, scaling
 from canthus.geometry.sampling import voxel_means
 from canthus.landmarks import MID_HEAD_MM, LandmarkSet
+from canthus.model.loading import Bundle
 from canthus.registration.side import GUESSED_SCALE, Side
 from canthus.scan import Scan
 

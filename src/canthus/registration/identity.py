@@ -5,11 +5,11 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from canthus.detection.bundle.calibration import Signs
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.face import Face
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
+from canthus.model.calibration import Signs
+from canthus.model.face_model import FaceModel
 from canthus.registration.differences import scalp_bumps
 from canthus.registration.fitted import Fitted
 from canthus.registration.icp import normal_equations

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Calibration
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import move
+from canthus.model.calibration import Calibration
 from canthus.registration.differences import Differences, Prior, possible_differences
 from canthus.registration.probes import Probes
 from canthus.registration.regions import Places

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.detection.bundle.calibration import Calibration, Signs
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, rigid, scaling
+from canthus.model.calibration import Calibration, Signs
 from canthus.registration.bound import Uncertainty, widening_signs
 from canthus.registration.evidence import Evidence, surface_evidence, with_estimates
 from canthus.registration.fitted import Fitted

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from canthus.detection.bundle.calibration import Signs
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import voxel_means
 from canthus.landmarks import MID_HEAD_MM
+from canthus.model.calibration import Signs
 from canthus.registration.fitted import Fitted
 from canthus.registration.icp import FINE_STEPS, TWIST, Step, align, first_estimate
 from canthus.registration.pair import Pair

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import dots, lengths
 from canthus.geometry.sampling import farthest_points
+from canthus.model.face_model import FaceModel
 
 _BUMP_WIDTH_MM, _BUMPS = 13.0, 130
 _SWELLING_WIDTH_MM, _SWELLING_BUMPS, _SWELLING_UNEVENNESS = 26.0, 30, 0.7

@@ -5,7 +5,7 @@ The second, how far out the result may be, is the bound's. The third, whether th
 
 from collections.abc import Callable, Iterator
 
-from canthus.detection.bundle.calibration import VerdictLimits
+from canthus.model.calibration import VerdictLimits
 from canthus.registration.evidence import Evidence
 
 LEAST_OVERLAP_MM2 = 2500.0

@@ -11,13 +11,13 @@ from scipy.special import expit, softmax
 
 from canthus.api.locate import locate
 from canthus.datasets.protocol import PosedView
-from canthus.detection.bundle.loading import load_bundle
-from canthus.detection.bundle.runtime import Network
 from canthus.detection.locate import locate_without_experts_landmarks
 from canthus.errors import NoFaceError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import FIVE
+from canthus.model.loading import load_bundle
+from canthus.model.runtime import Network
 from canthus.scan import Scan
 from canthus.study.cache import Arrays
 from canthus.study.networks.designs import Design

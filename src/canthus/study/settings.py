@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from canthus.detection.bundle.settings import Count
 from canthus.errors import UsageError
+from canthus.model.settings import Count
 from canthus.study.networks.recipe import StudyRecipe
 from canthus.training.recipe import Section, Seed, read_settings
 

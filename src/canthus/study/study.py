@@ -9,10 +9,10 @@ import numpy as np
 
 from canthus.datasets.corpus import Corpus, Split
 from canthus.datasets.protocol import LOSSES
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
+from canthus.model.settings import FusionSettings
 from canthus.study.cache import Arrays, Cache, stack_samples
 from canthus.study.conditions import Condition, Views
 from canthus.study.methods import (

@@ -12,9 +12,11 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, random_pose, scaling
 from canthus.landmarks import MID_HEAD_MM
 from canthus.scan import Scan
-from canthus.synthetic import changes, coverings, imager, scanner
+from canthus.synthetic.coverings import worn
 from canthus.synthetic.fields import log_uniform
-from canthus.synthetic.people import Head, with_expression
+from canthus.synthetic.people import changes
+from canthus.synthetic.people.persons import Head, with_expression
+from canthus.synthetic.scanners import cameras, imager
 from canthus.synthetic.scenes import damaged_scan
 from canthus.synthetic.surface import Sitter, Surface, sample_skin
 
@@ -90,11 +92,11 @@ _CHANGES: dict[str, changes.Change] = {
     "skin level": changes.skin_level,
 }
 _COVERINGS: dict[str, Callable[[Surface, Sitter, Generator], Surface]] = {
-    "moulded mask": coverings.moulded_mask,
-    "tight drape": coverings.tight_drape,
-    "tape and tubes": coverings.tube,
-    "cap": coverings.cap,
-    "hair": coverings.hair,
+    "moulded mask": worn.moulded_mask,
+    "tight drape": worn.tight_drape,
+    "tape and tubes": worn.tube,
+    "cap": worn.cap,
+    "hair": worn.hair,
 }
 _VIEW_SPACING_MM, _DEPTH_SPACING_MM, _HEAD_SPACING_MM = 1.5, 1.0, 1.8
 
@@ -155,14 +157,14 @@ def _images_skin(head: Head, families: Collection[str], rng: Generator) -> Scan:
         surface = surface.where(surface.points[:, 1] > head.five[2, 1] + rng.uniform(-15, 12))
     if "blur" in families:
         surface = imager.blurred_by_voxels(surface, rng)
-    return Scan(scanner.noisy(surface, rng, log_uniform(rng, 0.05, 0.3)).points.astype(float))
+    return Scan(cameras.noisy(surface, rng, log_uniform(rng, 0.05, 0.3)).points.astype(float))
 
 
 def _head_scan(head: Head, families: Collection[str], rng: Generator) -> Scan:
     """A handheld scanner's or a photographic rig's: the whole head, or the face from ear to ear."""
     reach_mm = 230 if rng.random() < 0.6 else rng.uniform(100, 135) * head.size
     surface = _covered(sample_skin(head, rng, _VIEW_SPACING_MM, reach_mm), head, families, rng)
-    surface = scanner.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.03, 0.5))
+    surface = cameras.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.03, 0.5))
     return Scan(surface.points.astype(float))
 
 
@@ -176,21 +178,21 @@ def _depth_frame(head: Head, families: Collection[str], rng: Generator) -> Scan:
 
 def _camera_view(head: Head, families: Collection[str], rng: Generator, pixel_mm: float | None) -> Floats:
     """Return a noisy view from up to 45 degrees aside. A "damaged view" has any of the training scans' faults."""
-    camera = scanner.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20))
+    camera = cameras.camera_axes(rng.uniform(-45, 45), rng.uniform(-20, 20))
     if "damaged view" in families:
         return _warped(damaged_scan(head, rng, _VIEW_SPACING_MM, 180), families, rng).points.astype(float)
     spacing_mm = _DEPTH_SPACING_MM if pixel_mm else _VIEW_SPACING_MM
     surface = _covered(sample_skin(head, rng, spacing_mm, rng.uniform(90, 150) * head.size), head, families, rng)
-    surface = scanner.single_view(surface, camera, _VIEW_SPACING_MM, grazing=rng.uniform(0.05, 0.3))
+    surface = cameras.single_view(surface, camera, _VIEW_SPACING_MM, grazing=rng.uniform(0.05, 0.3))
     if "time of flight" in families:
-        surface = scanner.with_time_of_flight_bias(surface, rng, camera)
+        surface = cameras.with_time_of_flight_bias(surface, rng, camera)
     if "camera bowl" in families:
-        surface = scanner.bowled(surface, rng, camera)
+        surface = cameras.bowled(surface, rng, camera)
     if pixel_mm:
-        surface = scanner.in_pixels(surface, camera, pixel_mm)
+        surface = cameras.in_pixels(surface, camera, pixel_mm)
     if rng.random() < 0.3:
-        surface = scanner.blurred(surface, camera, rng.uniform(1.5, 3.5))
-    surface = scanner.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.2, 1.5), camera)
+        surface = cameras.blurred(surface, camera, rng.uniform(1.5, 3.5))
+    surface = cameras.noisy(_warped(surface, families, rng), rng, log_uniform(rng, 0.2, 1.5), camera)
     return surface.points.astype(float)
 
 
@@ -202,7 +204,7 @@ def _covered(surface: Surface, head: Head, families: Collection[str], rng: Gener
 
 
 def _warped(surface: Surface, families: Collection[str], rng: Generator) -> Surface:
-    return scanner.warped(surface, rng) if "smooth warp" in families else surface
+    return cameras.warped(surface, rng) if "smooth warp" in families else surface
 
 
 _SCANNERS: dict[Device, Callable[[Head, Collection[str], Generator], Scan]] = {

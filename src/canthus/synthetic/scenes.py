@@ -5,11 +5,12 @@ from numpy.random import Generator
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, normalised, random_pose
-from canthus.synthetic import coverings, props, scanner
+from canthus.synthetic.coverings import props, worn
 from canthus.synthetic.fields import log_uniform
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import Head, draw_person
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import Head, draw_person
+from canthus.synthetic.scanners import cameras
 from canthus.synthetic.surface import Sitter, Surface, sample_skin
 
 _FEWEST_FACE_POINTS = 400
@@ -22,18 +23,18 @@ def _groomed(head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float) -
     if rng.random() < 0.4:
         surface = surface.where(lengths(surface.points) < rng.uniform(85, 130) * head.size)
     if rng.random() < 0.5:
-        surface = coverings.hair(surface, head, rng)
+        surface = worn.hair(surface, head, rng)
     if rng.random() < 0.12 and head.size > _BEARDED_SIZE:
-        surface = coverings.beard(surface, head, rng)
+        surface = worn.beard(surface, head, rng)
     return surface
 
 
 def _measured(surface: Surface, rng: Generator, camera: Floats | None) -> Surface:
     if camera is not None and rng.random() < 0.4:
-        surface = scanner.blurred(surface, camera, rng.uniform(1.5, 4))
+        surface = cameras.blurred(surface, camera, rng.uniform(1.5, 4))
     if rng.random() < 0.75:
-        surface = scanner.noisy(surface, rng, log_uniform(rng, 0.1, 0.8 if camera is None else 1.8), camera)
-    return scanner.thinned(surface, rng, log_uniform(rng, 0.12, 1)) if rng.random() < 0.3 else surface
+        surface = cameras.noisy(surface, rng, log_uniform(rng, 0.1, 0.8 if camera is None else 1.8), camera)
+    return cameras.thinned(surface, rng, log_uniform(rng, 0.12, 1)) if rng.random() < 0.3 else surface
 
 
 def complete_scan(head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float = np.inf) -> Surface:
@@ -47,14 +48,14 @@ def damaged_scan(
     """A scan with any mix of coverings, a single view and lost surface, which still shows some of the face."""
     while True:
         surface = _groomed(head, rng, spacing_mm, reach_mm)
-        surface = coverings.drape(surface, head, rng) if draped else _covered(surface, head, rng, spacing_mm, reach_mm)
+        surface = worn.drape(surface, head, rng) if draped else _covered(surface, head, rng, spacing_mm, reach_mm)
         camera = None
         if rng.random() < 0.45:
             yaw_deg = rng.uniform(-95, 95) if rng.random() < 0.45 else rng.normal(0, 25)
-            camera = scanner.camera_axes(yaw_deg, rng.normal(0, 22))
-            surface = scanner.single_view(surface, camera, spacing_mm, rng.uniform(0.02, 0.35))
+            camera = cameras.camera_axes(yaw_deg, rng.normal(0, 22))
+            surface = cameras.single_view(surface, camera, spacing_mm, rng.uniform(0.02, 0.35))
         if rng.random() < 0.7:
-            losses = (scanner.spherical_hole, scanner.irregular_holes, scanner.cut_field_of_view)
+            losses = (cameras.spherical_hole, cameras.irregular_holes, cameras.cut_field_of_view)
             surface = losses[rng.choice(3, p=[0.6, 0.15, 0.25])](surface, rng, rng.uniform(0.05, 0.6))
         surface = _measured(surface, rng, camera)
         if np.count_nonzero(surface.is_skin & (lengths(surface.points) < 85 * head.size)) >= _FEWEST_FACE_POINTS:
@@ -64,18 +65,18 @@ def damaged_scan(
 def _covered(surface: Surface, head: Sitter, rng: Generator, spacing_mm: float, reach_mm: float) -> Surface:
     kind = rng.random()
     if kind < 0.14:
-        surface = coverings.mask(surface, head, rng)
+        surface = worn.mask(surface, head, rng)
     elif kind < 0.21:
-        surface = coverings.cloth_on_face(surface, head, rng)
+        surface = worn.cloth_on_face(surface, head, rng)
     elif kind < 0.27:
-        surface = coverings.held_object(surface, rng, spacing_mm)
+        surface = worn.held_object(surface, rng, spacing_mm)
     elif kind < 0.31:
-        surface = coverings.glasses(surface, head, rng)
+        surface = worn.glasses(surface, head, rng)
     elif kind < 0.41:
-        surface = coverings.cap(surface, head, rng)
+        surface = worn.cap(surface, head, rng)
     elif kind < 0.46:
-        surface = coverings.drape(surface, head, rng)
-    return coverings.backdrop(surface, rng, 1.5 * spacing_mm, reach_mm) if rng.random() < 0.2 else surface
+        surface = worn.drape(surface, head, rng)
+    return worn.backdrop(surface, rng, 1.5 * spacing_mm, reach_mm) if rng.random() < 0.2 else surface
 
 
 def defaced_scan(head: Head, rng: Generator, spacing_mm: float) -> Surface:
@@ -108,7 +109,7 @@ def faceless_scan(model: HeadModel, rng: Generator, spacing_mm: float) -> Surfac
         head = draw_person(model, rng)
         has_hair = rng.random() < 0.5
         surface = sample_skin(head, rng, spacing_mm)
-        surface = coverings.hair(surface, head, rng) if has_hair else surface
+        surface = worn.hair(surface, head, rng) if has_hair else surface
         surface = surface.where(surface.points[:, 2] < rng.uniform(-125, -100) * head.size)
     else:
         scale = log_uniform(rng, 0.25, 0.42) if rng.random() < 0.5 else log_uniform(rng, 1.9, 3)
@@ -117,9 +118,9 @@ def faceless_scan(model: HeadModel, rng: Generator, spacing_mm: float) -> Surfac
     surface, camera = Surface(surface.points, surface.normals, np.zeros(len(surface), bool)), None
     if rng.random() < 0.5:
         camera = random_pose(rng)[:3, :3]
-        surface = scanner.single_view(surface, camera, spacing_mm)
+        surface = cameras.single_view(surface, camera, spacing_mm)
     if len(surface) < _FEWEST_FACE_POINTS:
         return faceless_scan(model, rng, spacing_mm)
     if rng.random() < 0.4:
-        surface = scanner.irregular_holes(surface, rng, rng.uniform(0.05, 0.5))
+        surface = cameras.irregular_holes(surface, rng, rng.uniform(0.05, 0.5))
     return _measured(surface, rng, camera)

@@ -10,8 +10,8 @@ from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors, sample_triangles
 from canthus.landmarks import outward_normals
-from canthus.synthetic.people import Head
-from canthus.synthetic.scanned import ScannedFace
+from canthus.synthetic.people.persons import Head
+from canthus.synthetic.people.scanned import ScannedFace
 
 Sitter = Head | ScannedFace
 """A labelled face, in millimetres and about upright."""

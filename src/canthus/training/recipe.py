@@ -6,9 +6,9 @@ from typing import Annotated, Protocol, TypeVar
 import msgspec
 from msgspec import Meta, Struct, field
 
-from canthus.detection.bundle.settings import Count, GraphSettings, PatchSettings, Positive
 from canthus.detection.experts.graphs import NEIGHBOUR_GROUPS
 from canthus.errors import InputError, one_line
+from canthus.model.settings import Count, GraphSettings, PatchSettings, Positive
 
 STANDARD_RECIPE = Path(__file__).with_name("standard.toml")
 

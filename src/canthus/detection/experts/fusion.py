@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
+from canthus.model.settings import FusionSettings
 
 
 class Predictions(NamedTuple):

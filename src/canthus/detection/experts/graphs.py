@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.settings import GraphSettings
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import cross, normalised
 from canthus.geometry.sampling import in_ball, voxel_means, voxel_representatives
 from canthus.landmarks import INSIDE_HEAD_MM
+from canthus.model.settings import GraphSettings
 from canthus.system.cores import side_by_side
 
 FEWEST_POINTS = 64

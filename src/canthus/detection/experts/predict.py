@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.experts.fusion import Predictions
 from canthus.detection.experts.graphs import face_graph
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import upright_from_five
+from canthus.model.loading import Bundle
 from canthus.system.cores import side_by_side
 
 _STRAIGHT_ENOUGH_MM = 7.0

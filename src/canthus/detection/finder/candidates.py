@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.finder.consensus import Candidate, consensus
 from canthus.detection.finder.scouts import choose_scouts
 from canthus.detection.finder.votes import collect_votes
@@ -13,6 +12,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import is_near_any
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import grid_cells, group_means, voxel_representatives
+from canthus.model.loading import Bundle
 from canthus.system.cores import side_by_side
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from canthus.detection.bundle.settings import PatchSettings
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import perpendiculars
+from canthus.model.settings import PatchSettings
 
 _HEIGHT_UNIT_MM = 12.0
 _PLANE_WIDTH_MM = 22.0

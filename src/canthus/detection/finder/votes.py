@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.finder.patches import Patches, describe, turned_axes, turned_maps
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import lengths, normalised
+from canthus.model.loading import Bundle
 from canthus.system.cores import in_halves
 
 # Set by trial on generated scenes. Heights are in the unit of the patches' maps, which is 12 mm.

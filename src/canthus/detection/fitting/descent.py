@@ -17,7 +17,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.detail import MOST_NOISE_MM
 from canthus.detection.fitting.heights import skin_heights
 from canthus.detection.fitting.priors import expression_spread, sparse_expression_spread
@@ -28,6 +27,7 @@ from canthus.geometry.blend import Blend
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import cross, from_twist, invert, move
 from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.model.face_model import FaceModel
 from canthus.system.cores import in_halves
 
 # The order of the unknowns: the twist, then the weights, which are the expression's and then the identity's.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.heights import skin_heights
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.model.face_model import FaceModel
 
 # Set by trial on generated heads.
 MOST_NOISE_MM = 3.0  # a larger residual is a wrong match, and no scanner's noise

@@ -5,12 +5,12 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.descent import Estimate, Problem
 from canthus.detection.fitting.schedule import MIDDLE_MODES
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import invert, lengths, move, normalised
 from canthus.geometry.sampling import unhidden
+from canthus.model.face_model import FaceModel
 
 # Set by trial on generated heads, and given for an adult.
 _CENTRE_MM, _RADIUS_MM = np.array([78, 24, -92]), 25.0

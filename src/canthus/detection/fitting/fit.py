@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.descent import Descent, Estimate, Problem, descend
 from canthus.detection.fitting.detail import FINE_PASSES, ROUGH_PASSES, follow_detail
 from canthus.detection.fitting.ears import with_ears_found
@@ -16,6 +15,7 @@ from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.blend import Blend
 from canthus.geometry.rigid import lengths
+from canthus.model.face_model import FaceModel
 
 _MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM = 6.0, 2.5  # about twice the experts' mean errors
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.geometry.arrays import Floats
+from canthus.model.face_model import FaceModel
 
 # Standard deviations of the weights, set by trial on generated heads.
 _GESTURE_SPREAD = 0.2

@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.detect import Detection
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, normalised
 from canthus.geometry.sampling import area_vectors, sample_triangles
+from canthus.model.face_model import FaceModel
 
 _EXTREMES = ("nasal_tip", "glabella", "nasion", "sublabiale", "pogonion")
 _WIDTH_MM = 3.0  # of the Gaussian window in which the profile is measured, on an adult

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.detect import Detection
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import invert, lengths, move, normalised, perpendiculars
 from canthus.geometry.sampling import grid_cells, group_means, unhidden
 from canthus.landmarks import without_side
+from canthus.model.face_model import FaceModel
 
 
 class _Feature(NamedTuple):

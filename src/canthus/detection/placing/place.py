@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from canthus.detection.bundle.face_model import FaceModel
-from canthus.detection.bundle.radii import FitSigns
 from canthus.detection.detect import Detection
 from canthus.detection.placing.extremes import slides_to_extremes_mm
 from canthus.detection.placing.features import features_show
@@ -19,6 +17,8 @@ from canthus.geometry.cloud import Cloud, is_near_any
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import dots, lengths
 from canthus.landmarks import FIVE
+from canthus.model.face_model import FaceModel
+from canthus.model.radii import FitSigns
 from canthus.system.cores import side_by_side
 
 _NEIGHBOURHOOD_MM = 5.0  # the width of the Gaussian over which a landmark's misfit is taken

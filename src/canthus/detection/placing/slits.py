@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.fit import Fit
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import normalised
 from canthus.landmarks import without_side
+from canthus.model.face_model import FaceModel
 
 # On the left side: the direction from which each is seen.
 _OF_LIPS = {"stomion": (0, 0, 1)}

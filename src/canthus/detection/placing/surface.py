@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.detect import OBSERVED_WITHIN_MM, Detection
 from canthus.detection.placing.place import Placed
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import dots, invert, lengths, move
+from canthus.model.face_model import FaceModel
 
 _MOST_SIDEWAYS_MM = 1.2  # a foot farther aside than this is on the rim of a hole
 _SMOOTHINGS = 6

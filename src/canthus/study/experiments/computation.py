@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from canthus.datasets.corpus import Split
-from canthus.detection.bundle.loading import FILES, SHIPPED_BUNDLE
+from canthus.model.loading import FILES, SHIPPED_BUNDLE
 from canthus.study.experiments.cost import measure_cost
 from canthus.study.experiments.statistics import mean, sd
 from canthus.study.networks.designs import COMPARED

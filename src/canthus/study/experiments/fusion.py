@@ -8,11 +8,11 @@ from sklearn import metrics
 
 from canthus.datasets.corpus import Split
 from canthus.datasets.protocol import LOSSES
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse, gate_is_open
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths
 from canthus.landmarks import FIVE
+from canthus.model.settings import FusionSettings
 from canthus.study.experiments.statistics import calibration, mean, percent, risk_by_coverage
 from canthus.study.experiments.strategies import fit_strategies, oracle
 from canthus.study.results import figures

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from canthus.datasets.protocol import POINTS
-from canthus.detection.bundle.settings import Count, GraphSettings, Positive
+from canthus.model.settings import Count, GraphSettings, Positive
 from canthus.training.recipe import Section, Weight, Width
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from canthus.detection.bundle.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest, load_bundle
-from canthus.detection.bundle.radii import RadiusModel
 from canthus.geometry.rigid import lengths, move
-from canthus.synthetic.people import Head, draw_sitter
+from canthus.model.loading import FACE_MODEL, FORMAT_VERSION, Bundle, Manifest, load_bundle
+from canthus.model.radii import RadiusModel
+from canthus.synthetic.people.persons import Head, draw_sitter
 from canthus.synthetic.seeds import Stream
 from canthus.system.files import replacing
 from canthus.system.version import __version__

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import drop_unused_vertices, joining_triangles
@@ -19,8 +18,9 @@ from canthus.geometry.pieces import is_in_largest_piece
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import area_vectors, farthest_points, sample_triangles
 from canthus.landmarks import ACROSS_MIDLINE, mirror_name
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import Head
+from canthus.model.surface_model import SurfaceModel
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import Head
 from canthus.synthetic.surface import sample_skin
 
 _EYE_MM = np.array([0.0, 5.0, -50.0])  # every part of the face can be seen from here

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.random import Generator
 
-from canthus.detection.bundle.face_model import FaceModel
 from canthus.detection.fitting.heights import skin_heights
 from canthus.detection.fitting.skin import VOXEL_MM, SkinCloud
 from canthus.geometry.arrays import Floats, Indices, Mask
@@ -13,9 +12,10 @@ from canthus.geometry.mesh import coarsen, vertex_normals
 from canthus.geometry.modes import principal_modes, rounded
 from canthus.geometry.rigid import lengths
 from canthus.geometry.sampling import voxel_means
-from canthus.synthetic.growth import ADULT_YEARS, draw_age_years, infancy_at, infant_offsets, size_at
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_person, with_bridged_creases, with_expression
+from canthus.model.face_model import FaceModel
+from canthus.synthetic.people.growth import ADULT_YEARS, draw_age_years, infancy_at, infant_offsets, size_at
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import draw_person, with_bridged_creases, with_expression
 from canthus.synthetic.surface import sample_skin
 from canthus.training.bundle.even_surface import learn_surface
 from canthus.training.recipe import FaceModelRecipe

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 from msgspec.structs import replace
 
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.experts.fusion import Predictions, fuse, gate_is_open
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths
+from canthus.model.settings import FusionSettings
 
 FAILURE_MM = 6.0
 _VISIBILITY_CUTOFFS = (0.40, 0.50, 0.60, 0.70, 0.80, 0.90, 0.95)

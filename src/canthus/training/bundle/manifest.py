@@ -10,8 +10,6 @@ import numpy as np
 from numpy.random import Generator
 
 from canthus.datasets.protocol import LOSSES, face_with_loss, nearly_upright
-from canthus.detection.bundle.loading import FILES, FORMAT_VERSION, MANIFEST, Bundle, Manifest, load_bundle
-from canthus.detection.bundle.settings import FusionSettings
 from canthus.detection.detect import Detection, examine
 from canthus.detection.experts.fusion import Predictions
 from canthus.detection.experts.predict import run_experts
@@ -20,6 +18,8 @@ from canthus.detection.placing.place import Placed, place_landmarks
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
+from canthus.model.loading import FILES, FORMAT_VERSION, MANIFEST, Bundle, Manifest, load_bundle
+from canthus.model.settings import FusionSettings
 from canthus.synthetic.scenes import damaged_scan
 from canthus.synthetic.surface import Sitter
 from canthus.training.bundle.gate import search_fusion

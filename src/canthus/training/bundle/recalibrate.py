@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from canthus.detection.bundle.loading import FACE_MODEL, FILES, load_bundle
+from canthus.model.loading import FACE_MODEL, FILES, load_bundle
 from canthus.system.files import replacing
 from canthus.system.version import __version__
 from canthus.training.bundle.manifest import write_manifest

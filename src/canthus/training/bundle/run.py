@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import torch
 
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_sitter
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import draw_sitter
 from canthus.training.loop.team import Team
 from canthus.training.loop.train import StepReport, Task, train
 from canthus.training.recipe import CalibrationRecipe, Recipe

@@ -7,14 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from canthus.detection.bundle.calibration import Acceptance, Calibration
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.detect import FULL, ROUGH, examine
 from canthus.detection.finder.candidates import find_candidates
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move, random_pose
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_sitter, with_strange_relief
+from canthus.model.calibration import Acceptance, Calibration
+from canthus.model.loading import Bundle
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import draw_sitter, with_strange_relief
 from canthus.synthetic.scenes import complete_scan, damaged_scan, defaced_scan, faceless_scan
 from canthus.training.calibrate.regression import fit_logistic, require, rounded
 

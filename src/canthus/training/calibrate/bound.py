@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from canthus.detection.bundle.calibration import BoundModel
 from canthus.geometry.arrays import Floats
+from canthus.model.calibration import BoundModel
 from canthus.registration.result import Registration
 from canthus.training.calibrate.records import Reading
 from canthus.training.calibrate.regression import require, rounded

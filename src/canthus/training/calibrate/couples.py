@@ -10,19 +10,19 @@ import numpy as np
 from numpy.random import Generator
 
 from canthus.analysis.change import STABLE_REGIONS
-from canthus.detection.bundle.loading import Bundle
 from canthus.detection.locate import locate_in, locate_roughly
 from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.errors import NoFaceError, UsageError
 from canthus.landmarks import ACROSS_MIDLINE, FIVE, Landmark, LandmarkSet
+from canthus.model.loading import Bundle
 from canthus.registration.clicked import clicked_side
 from canthus.registration.request import Request
 from canthus.registration.side import Side, located_side
 from canthus.synthetic.captures import Capture, Device, capture, draw_families
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.lookalikes import closest_pairs, compared_vertices
-from canthus.synthetic.people import Head, draw_person
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.lookalikes import closest_pairs, compared_vertices
+from canthus.synthetic.people.persons import Head, draw_person
 from canthus.synthetic.seeds import Stream
 
 Relation = Literal["one person", "mirror image", "stranger", "look-alike"]

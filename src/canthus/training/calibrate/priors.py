@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from canthus.detection.bundle.calibration import Calibration
 from canthus.geometry.arrays import Floats
+from canthus.model.calibration import Calibration
 from canthus.registration.bound import target_jacobian
 from canthus.registration.fitted import Fitted
 from canthus.registration.fitting import fit_bare_face

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linprog
 
-from canthus.detection.bundle.radii import RadiusModel
 from canthus.geometry.arrays import Floats
 from canthus.landmarks import mirror_name, without_side
+from canthus.model.radii import RadiusModel
 
 COVERAGE = 0.95
 # Two raters differ by up to about 1 mm along each axis (Li and others, Aesthetic Plastic Surgery, 2022). So each has a

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from canthus.detection.bundle.calibration import Calibration, Logistic, Signs
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, move
+from canthus.model.calibration import Calibration, Logistic, Signs
 from canthus.registration.bound import own_radius95_mm, widening_signs
 from canthus.registration.fitted import Fitted
 from canthus.registration.fitting import fit_pair

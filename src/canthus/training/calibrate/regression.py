@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from canthus.detection.bundle.calibration import Logistic, Signs
 from canthus.geometry.arrays import Floats
+from canthus.model.calibration import Logistic, Signs
 
 _FEWEST_OF_EACH_CLASS = 10
 

@@ -13,9 +13,9 @@ from joblib import delayed
 from msgspec import structs
 from numpy.random import Generator
 
-from canthus.detection.bundle.calibration import Calibration
-from canthus.detection.bundle.loading import MANIFEST, Bundle, load_bundle
-from canthus.synthetic.head_model import HeadModel
+from canthus.model.calibration import Calibration
+from canthus.model.loading import MANIFEST, Bundle, load_bundle
+from canthus.synthetic.people.head_model import HeadModel
 from canthus.synthetic.seeds import Stream
 from canthus.system.files import change_stamps, make_folder, write_all
 from canthus.system.threads import one_thread

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from canthus.detection.bundle.calibration import Calibration, Logistic, VerdictLimits
+from canthus.model.calibration import Calibration, Logistic, VerdictLimits
 from canthus.synthetic.captures import WRONG_GEOMETRY
 from canthus.training.calibrate.bound import Outcome, fit_bound
 from canthus.training.calibrate.records import Reading, Record, is_scalp_bare

@@ -12,14 +12,14 @@ from torch import nn
 
 from canthus.datasets.corpus import Split
 from canthus.datasets.protocol import nearly_upright
-from canthus.detection.bundle.face_model import FaceModel
-from canthus.detection.bundle.loading import FACE_MODEL, Bundle
-from canthus.detection.bundle.radii import RadiusModel
 from canthus.detection.detect import Detection
 from canthus.detection.placing.place import Placed
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import lengths, move
+from canthus.model.face_model import FaceModel
+from canthus.model.loading import FACE_MODEL, Bundle
+from canthus.model.radii import RadiusModel
 from canthus.synthetic.seeds import Stream
 from canthus.synthetic.surface import sample_skin
 from canthus.system.files import replacing

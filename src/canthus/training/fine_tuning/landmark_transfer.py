@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from canthus.detection.bundle.face_model import FaceModel
-from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.blend import Blend
 from canthus.geometry.nearest import nearest_on_mesh
 from canthus.geometry.rigid import lengths
+from canthus.model.face_model import FaceModel
+from canthus.model.surface_model import SurfaceModel
 
 _FARTHEST_OFF_MODEL_MM = 4.0
 _MOST_SCATTER_MM = 8.0

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from canthus.datasets.corpus import Split, draw_from
 from canthus.datasets.scan_corpus import ScanCorpus
-from canthus.detection.bundle.loading import Bundle, load_bundle
 from canthus.errors import BundleError, one_line
+from canthus.model.loading import Bundle, load_bundle
 from canthus.training.bundle.export import load_exported
 from canthus.training.loop.team import Team
 from canthus.training.loop.train import StepReport, Task, train

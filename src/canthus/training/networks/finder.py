@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from canthus.detection.bundle.settings import PatchSettings
+from canthus.model.settings import PatchSettings
 
 _POSITION_UNIT_MM = 50.0
 

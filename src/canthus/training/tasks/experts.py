@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from numpy.random import Generator
 
-from canthus.detection.bundle.settings import GraphSettings
 from canthus.geometry.arrays import Floats
+from canthus.model.settings import GraphSettings
 from canthus.synthetic.scenes import complete_scan, damaged_scan
 from canthus.synthetic.seeds import Stream
 from canthus.synthetic.surface import Sitter, Surface

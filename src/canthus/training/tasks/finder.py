@@ -11,14 +11,14 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 from torch.nn import functional
 
-from canthus.detection.bundle.settings import PatchSettings
 from canthus.detection.finder.patches import describe, turned_axes, turned_maps
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import dots, lengths, move, random_pose
 from canthus.geometry.sampling import grid_cells, group_means
 from canthus.landmarks import ACROSS_MIDLINE, INSIDE_HEAD_MM, upright_from_five
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_sitter
+from canthus.model.settings import PatchSettings
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import draw_sitter
 from canthus.synthetic.scenes import complete_scan, damaged_scan, faceless_scan
 from canthus.synthetic.seeds import Stream
 from canthus.training.loop.budget import Steps

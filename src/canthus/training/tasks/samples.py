@@ -11,10 +11,10 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from canthus.datasets.protocol import VISIBLE_WITHIN, nearly_upright
-from canthus.detection.bundle.settings import GraphSettings
 from canthus.detection.experts.graphs import face_graph
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import move
+from canthus.model.settings import GraphSettings
 from canthus.synthetic.surface import Sitter, Surface
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from canthus.detection.bundle.surface_model import SurfaceModel
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.blend import Blend
 from canthus.geometry.mesh import neighbour_means, vertex_areas
 from canthus.geometry.pieces import is_in_largest_piece
 from canthus.geometry.rigid import lengths
+from canthus.model.surface_model import SurfaceModel
 
 _HALF_RIGID_MOBILITY_MM = 14.0
 _UPPER_LID_MM, _LID_RADIUS_MM = np.array([32, 40, 3]), 7.0

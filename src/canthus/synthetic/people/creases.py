@@ -12,7 +12,7 @@ from numpy.random import Generator
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import lengths, normalised, perpendiculars
 from canthus.synthetic.fields import log_uniform, ramp, smooth_noise
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.head_model import HeadModel
 
 
 class _Crease(NamedTuple):

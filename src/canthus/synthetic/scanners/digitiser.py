@@ -9,7 +9,7 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, normalised
 from canthus.io.digitisations.digitisation import FIDUCIALS, Digitisation, head_from_own
 from canthus.landmarks import MID_HEAD_MM, NAMES
-from canthus.synthetic.people import Head
+from canthus.synthetic.people.persons import Head
 from canthus.synthetic.surface import sample_skin
 
 _LEFT_NASION_RIGHT = [NAMES.index(name) for name in FIDUCIALS]

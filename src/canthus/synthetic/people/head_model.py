@@ -18,7 +18,7 @@ from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import vertex_normals
 from canthus.geometry.rigid import move
 from canthus.landmarks import FIVE, NAMES, upright_from_five
-from canthus.synthetic.ict_landmarks import ict_landmarks
+from canthus.synthetic.people.ict_landmarks import ict_landmarks
 
 SMALL_HEAD_MODEL = Path(__file__).with_name("small_head.npz")
 

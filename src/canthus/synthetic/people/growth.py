@@ -13,7 +13,7 @@ from scipy.interpolate import RBFInterpolator
 
 from canthus.geometry.arrays import Floats
 from canthus.landmarks import ACROSS_MIDLINE
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.head_model import HeadModel
 
 ADULT_YEARS = 18.0
 _INFANT_SHARE, _CHILD_SHARE, _INFANT_YEARS = 0.1, 0.1, 2.0

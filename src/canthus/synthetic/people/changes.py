@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths, normalised
 from canthus.synthetic.fields import log_uniform, ramp, smooth_noise
-from canthus.synthetic.people import Head, with_bridged_creases
+from canthus.synthetic.people.persons import Head, with_bridged_creases
 
 Change = Callable[[Head, Generator], Floats]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from canthus.detection.bundle.settings import Positive
+from canthus.model.settings import Positive
 
 Signs = Mapping[str, float]
 """Named measures of one case, which a fitted model weighs."""

@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths
-from canthus.synthetic.creases import as_scanned
-from canthus.synthetic.ears import ear_offsets
 from canthus.synthetic.fields import log_uniform, smooth_noise
-from canthus.synthetic.growth import draw_age_years, infancy_at, infant_offsets, size_at
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.creases import as_scanned
+from canthus.synthetic.people.ears import ear_offsets
+from canthus.synthetic.people.growth import draw_age_years, infancy_at, infant_offsets, size_at
+from canthus.synthetic.people.head_model import HeadModel
 
 _BRIDGED_SHARE = 0.75  # the rest are as a perfect scanner, or a modeller, would give them
 _SWOLLEN_SHARE = 0.08

@@ -12,7 +12,7 @@ from canthus.geometry.fragments import fragments_of
 from canthus.geometry.rigid import from_twist, move, rigid
 from canthus.io.scans.camera import Camera
 from canthus.landmarks import MID_HEAD_MM
-from canthus.synthetic.people import Head
+from canthus.synthetic.people.persons import Head
 
 _STEP_MM, _WIDTH, _HEIGHT = 0.25, 640, 480
 CAMERA = Camera(fx=600.0, fy=600.0, cx=319.5, cy=239.5, size=(_WIDTH, _HEIGHT), depth_scale_mm=_STEP_MM)

@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from canthus.detection.bundle.calibration import Calibration
-from canthus.detection.bundle.face_model import FaceModel
-from canthus.detection.bundle.radii import RadiusModel
-from canthus.detection.bundle.runtime import Device, Network, prepare_device
-from canthus.detection.bundle.settings import FusionSettings, GraphSettings, PatchSettings
 from canthus.errors import BundleError, CanthusError, one_line
+from canthus.model.calibration import Calibration
+from canthus.model.face_model import FaceModel
+from canthus.model.radii import RadiusModel
+from canthus.model.runtime import Device, Network, prepare_device
+from canthus.model.settings import FusionSettings, GraphSettings, PatchSettings
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"

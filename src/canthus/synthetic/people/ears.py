@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import lengths
 from canthus.synthetic.fields import ramp, smooth_noise
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.head_model import HeadModel
 
 _CENTRE_MM = np.array([80, 26, -94])  # of the left ear
 _RADIUS_MM, _BLEND_MM = 30.0, 30.0  # the ear moves as a whole, and the skin around it less and less

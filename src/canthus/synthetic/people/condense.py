@@ -7,9 +7,9 @@ from canthus.geometry.blend import Blend
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import coarsen, drop_unused_vertices
 from canthus.geometry.modes import principal_modes, rounded
-from canthus.synthetic.growth import ADULT_YEARS
-from canthus.synthetic.head_model import HeadModel
-from canthus.synthetic.people import draw_person
+from canthus.synthetic.people.growth import ADULT_YEARS
+from canthus.synthetic.people.head_model import HeadModel
+from canthus.synthetic.people.persons import draw_person
 
 _PEOPLE = 1500
 _MODES = 36

@@ -5,7 +5,7 @@ import numpy as np
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import dots, lengths, motion_rows
 from canthus.geometry.sampling import voxel_representatives
-from canthus.synthetic.head_model import HeadModel
+from canthus.synthetic.people.head_model import HeadModel
 
 _SPACING_MM = 6.0
 _FACE_CENTRE_MM, _FACE_RADIUS_MM = np.array([0, 30, 0]), 70.0  # what a brain MRI and a camera both show

@@ -14,8 +14,8 @@ from canthus.geometry.visibility import ALL_ROUND
 from canthus.io.failures import reading
 from canthus.io.read import read
 from canthus.landmarks import NAMES
-from canthus.synthetic.head_model import HeadModel, read_npz
-from canthus.synthetic.ict_landmarks import ict_landmarks
+from canthus.synthetic.people.head_model import HeadModel, read_npz
+from canthus.synthetic.people.ict_landmarks import ict_landmarks
 
 _MM_PER_UNIT = 10.0
 _VERTEX_COUNT = 26_719

@@ -5,8 +5,8 @@ from numpy.random import Generator
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import from_twist, lengths, move, normalised, random_pose
+from canthus.synthetic.coverings.props import blob, folded_sheet
 from canthus.synthetic.fields import log_uniform, ramp, smooth_noise
-from canthus.synthetic.props import blob, folded_sheet
 from canthus.synthetic.surface import Sitter, Surface
 
 _SKULL_CENTRE = np.array([0.0, 50.0, -75.0])

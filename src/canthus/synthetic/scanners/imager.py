@@ -11,9 +11,9 @@ from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.rigid import dots, lengths, rigid
 from canthus.synthetic.fields import log_uniform
-from canthus.synthetic.people import Head
+from canthus.synthetic.people.persons import Head
+from canthus.synthetic.scanners.voxeliser import tissue_share
 from canthus.synthetic.surface import Surface
-from canthus.synthetic.voxeliser import tissue_share
 
 Warp = Callable[[Floats], Floats]
 """From points to where they appear. A target in the head moves with it."""

@@ -6,7 +6,7 @@ from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.fragments import fragments_of
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import area_vectors
-from canthus.synthetic.people import Head
+from canthus.synthetic.people.persons import Head
 
 _EDGE_WIDTH_MM = 3.0  # over which a voxel's share falls from 1 to 0
 

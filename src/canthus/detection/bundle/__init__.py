@@ -1,1 +1,0 @@
-"""What the three stages load: the networks, the face model, their settings, and the shipped weights."""

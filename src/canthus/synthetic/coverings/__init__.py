@@ -1,0 +1,1 @@
+"""What hides a face, or lies beside it."""

@@ -1,0 +1,1 @@
+"""What each kind of device makes of a head."""
