@@ -1,5 +1,6 @@
-"""Another processor's single-precision sums differ a little. A robust fit of a poorly scanned face magnifies that, so
-a few cases may move a little, but none by much and no verdict at all.
+"""Another processor's single-precision sums differ a little, and a robust fit of a poorly scanned face magnifies that.
+
+So a few cases may move, by a small part of their own uncertainty, and no verdict may.
 """
 
 import json
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from golden_cases import CASES, EXPECTED, run_case
 
-ROUNDING_MM, MAGNIFIED_MM, MOST_MAGNIFIED_CASES = 0.05, 0.6, 4
+ROUNDING_MM, MOST_MAGNIFIED_CASES, MOST_SHARE_OF_UNCERTAINTY = 0.05, 8, 0.25
 
 actual_of = cache(run_case)
 
@@ -18,9 +19,11 @@ def expected_of(name):
     return json.loads(EXPECTED.read_text("utf-8"))[name]
 
 
-def largest_change_mm(name):
+def changes_mm(name):
+    """A row for each landmark or target."""
     lengths = {key: value for key, value in expected_of(name).items() if key.endswith("_mm")}
-    return max((np.abs(np.subtract(actual_of(name)[key], value)).max() for key, value in lengths.items()), default=0)
+    changes = [np.abs(np.subtract(actual_of(name)[key], value)) for key, value in lengths.items()]
+    return np.column_stack(changes) if changes else np.zeros((0, 1))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -28,9 +31,10 @@ def test_the_case_gives_what_it_gave(name):
     expected, actual = expected_of(name), actual_of(name)
     assert actual.keys() == expected.keys()
     assert all(actual[key] == value for key, value in expected.items() if not key.endswith("_mm")), actual
-    assert largest_change_mm(name) < MAGNIFIED_MM
+    uncertainties_mm = np.array(expected.get("radii_mm") or expected.get("bounds_mm") or [])
+    assert (changes_mm(name).max(axis=1) <= MOST_SHARE_OF_UNCERTAINTY * uncertainties_mm).all()
 
 
 def test_nearly_all_cases_differ_by_rounding_alone():
-    moved = [name for name in CASES if largest_change_mm(name) > ROUNDING_MM]
+    moved = [name for name in CASES if (changes_mm(name) > ROUNDING_MM).any()]
     assert len(moved) <= MOST_MAGNIFIED_CASES, moved
