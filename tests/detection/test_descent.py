@@ -8,6 +8,7 @@ from support import finite_differences
 from canthus.detection.fitting import descent
 from canthus.detection.fitting.schedule import Step
 from canthus.geometry.mesh import vertex_normals
+from canthus.geometry.normal_equations import NormalEquations
 from canthus.geometry.rigid import dots, from_twist, move
 
 MODES = 60
@@ -25,16 +26,16 @@ def vertices_after(model, estimate, change):
 
 
 def test_the_landmarks_terms(face, estimate):
-    model, five_mm, spreads_mm = face.model, face.detection.five_mm, np.linspace(2, 6, 5)
+    model, five_mm, sigmas_mm = face.model, face.detection.five_mm, np.linspace(2, 6, 5)
 
     def residuals(change):
         own_mm = model.landmarks.of(vertices_after(model, estimate, change))[:5]
-        return ((move(np.linalg.inv(estimate.cloud_from_model), five_mm) - own_mm) / spreads_mm[:, None]).ravel()
+        return ((move(np.linalg.inv(estimate.cloud_from_model), five_mm) - own_mm) / sigmas_mm[:, None]).ravel()
 
     jacobian = -finite_differences(residuals, 6 + MODES)
-    terms = descent._landmark_terms(descent.Problem(model, face.skin_cloud, five_mm, spreads_mm), estimate, MODES)
+    terms = descent._experts_term(descent.Problem(model, face.skin_cloud, five_mm, sigmas_mm), estimate, MODES)
     assert_allclose(terms.information, jacobian.T @ jacobian, atol=1e-3)
-    assert_allclose(terms.pull, jacobian.T @ residuals(np.zeros(6 + MODES)), atol=1e-3)
+    assert_allclose(terms.rhs, jacobian.T @ residuals(np.zeros(6 + MODES)), atol=1e-3)
 
 
 @pytest.mark.parametrize("reuses_information", [False, True])
@@ -45,11 +46,11 @@ def test_the_surfaces_terms(face, estimate, rng, monkeypatch, reuses_information
     monkeypatch.setattr(descent, "_root_weights", lambda *_: roots)
     normals = vertex_normals(estimate.shape, model.triangles)
     jacobian = finite_differences(lambda x: roots * dots(vertices_after(model, estimate, x), normals), 6 + MODES)
-    information, pull = jacobian.T @ jacobian, jacobian.T @ (roots * heights_mm)
+    information, rhs = jacobian.T @ jacobian, jacobian.T @ (roots * heights_mm)
 
     step = Step(vertex_share=1.0, identity_modes=None, reuses_information=reuses_information)
-    last = descent._Terms(information, pull) if reuses_information else None
-    terms = descent._surface_terms(model, model.basis[:MODES], estimate, face.skin_cloud, step, last)
+    last = NormalEquations(information, rhs) if reuses_information else None
+    terms = descent._surface_term(model, model.basis[:MODES], estimate, face.skin_cloud, step, last)
     sizes = np.sqrt(np.diag(information))
     assert_allclose(terms.information / np.outer(sizes, sizes), information / np.outer(sizes, sizes), atol=1e-4)
-    assert_allclose(terms.pull / sizes, pull / sizes, atol=1e-4)
+    assert_allclose(terms.rhs / sizes, rhs / sizes, atol=1e-4)

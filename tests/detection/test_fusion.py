@@ -53,9 +53,9 @@ def test_the_search_finds_a_planted_optimum(rng):
 
 def test_calibrated_radii_cover_95_percent_of_fresh_errors(rng):
     def draw():
-        spreads = np.exp(rng.normal(size=(3000, 3)))
-        errors = spreads * [1, 1, 3] * np.linalg.norm(rng.normal(size=(3000, 3, 3)), axis=2)
-        return errors, np.log(spreads)[..., None]
+        sigmas = np.exp(rng.normal(size=(3000, 3)))
+        errors = sigmas * [1, 1, 3] * np.linalg.norm(rng.normal(size=(3000, 3, 3)), axis=2)
+        return errors, np.log(sigmas)[..., None]
 
     model = calibrate_radii(*draw(), ["left_ear", "right_ear", "chin"])
     errors, features = draw()

@@ -14,7 +14,7 @@ import canthus
 from canthus.api.options import LocateOptions
 from canthus.batch.results import using_results
 from canthus.batch.run import locate_many
-from canthus.detection import scale
+from canthus.detection import search
 from canthus.geometry.rigid import dots, lengths, move, random_pose
 from canthus.geometry.sampling import area_vectors
 from canthus.landmarks import NAMES, without_side
@@ -181,7 +181,7 @@ def test_a_damaged_list_is_named_and_can_be_reset():
 @pytest.fixture
 def missed(save, head, mesh, rng, monkeypatch):
     """The true landmarks of a scan in centimetres, tagged RAS, on which the finder sees nothing."""
-    monkeypatch.setattr(scale, "find_candidates", lambda *_: [])
+    monkeypatch.setattr(search, "find_candidates", lambda *_: [])
     pose = random_pose(rng)
     save(SCAN, canthus.Scan(move(pose, mesh.points) / 10, mesh.triangles, space="RAS"))
     assert located().status == "no face"

@@ -54,8 +54,8 @@ def test_the_priors_learn_a_skin_offset_that_the_pairs_have(head, rng):
         image = couples._sitting(thickened, "image's skin", set(), "rough fit", bundle, rng)
         shown.append(priors.shown_by(couples.Case("one person", view, image, couples.Request()), bundle.calibration))
     before, after = bundle.calibration, priors.with_priors(bundle.calibration, 10 * shown)
-    assert after.prior_spreads_mm["surface and surface"]["offset"] == pytest.approx(1.5, abs=0.3)
-    assert after.prior_spreads_mm["depth and image"] == before.prior_spreads_mm["depth and image"]
+    assert after.prior_sigmas_mm["surface and surface"]["offset"] == pytest.approx(1.5, abs=0.3)
+    assert after.prior_sigmas_mm["depth and image"] == before.prior_sigmas_mm["depth and image"]
 
 
 def write_recipe(path, scenes, couples):
@@ -89,9 +89,9 @@ def test_a_bundle_is_judged_by_its_own_calibration(tmp_path, cloud, mesh):
     manifest["calibration"]["bound"]["added_mm2"]["always"] = 100
     (tmp_path / "manifest.json").write_text(json.dumps(manifest), "utf-8")
     assert canthus.register(cloud, mesh, model=tmp_path).mid_head_bound95_mm > 10
-    del manifest["calibration"]["prior_spreads_mm"]
+    del manifest["calibration"]["prior_sigmas_mm"]
     (tmp_path / "manifest.json").write_text(json.dumps(manifest), "utf-8")
-    with pytest.raises(canthus.BundleError, match="prior_spreads_mm"):
+    with pytest.raises(canthus.BundleError, match="prior_sigmas_mm"):
         canthus.load_bundle(tmp_path)
 
 

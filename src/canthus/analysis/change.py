@@ -16,10 +16,11 @@ from canthus.detection.face import Face
 from canthus.errors import UsageError
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.mesh import vertex_areas
+from canthus.geometry.normal_equations import point_jacobian
 from canthus.geometry.rigid import dots, motion_rows, move
 from canthus.geometry.sampling import area_vectors
 from canthus.landmarks import Landmark
-from canthus.registration.bound import radius95_mm, twist_jacobian
+from canthus.registration.bound import radius95_mm
 from canthus.registration.regions import Places
 from canthus.registration.result import Registration
 
@@ -160,7 +161,7 @@ class Change:
         radii_mm, ours = [first.radius95_mm, second.radius95_mm], self.before.model.landmark_names
         if name in ours and np.allclose(first.position, self.shapes[0].vertices_mm[ours.index(name)], atol=0.01):
             radii_mm = [shape.fit_radius95_mm(ours.index(name)) for shape in self.shapes]
-        by_twist = twist_jacobian(first.position)
+        by_twist = point_jacobian(first.position)
         return math.hypot(*radii_mm, radius95_mm(np.zeros(3), by_twist @ self.gap.twist_covariance @ by_twist.T))
 
     @property

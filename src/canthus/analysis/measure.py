@@ -15,8 +15,8 @@ from canthus.landmarks import Landmark
 Status = Literal["observed", "inferred", "guessed scale", "missing"]
 
 _DEVIATIONS_95 = 1.96
-_HAND_SPREAD_MM = 0.85  # of a person's placing of a landmark on an adult, along each axis; see the radii's calibration
-_RADIUS_PER_SPREAD = 2.45  # for 95 % of the errors on a surface
+_HAND_SIGMA_MM = 0.85  # of a person's placing of a landmark on an adult, along each axis; see the radii's calibration
+_RADIUS_PER_SIGMA = 2.45  # for 95 % of the errors on a surface
 _STEP_MM = 1e-3
 
 
@@ -60,19 +60,19 @@ class UncertainLandmarks(NamedTuple):
 
     def covariance_of(self, names: Sequence[str]) -> Floats:
         """(3 N, 3 N), for distinct names."""
-        spreads_mm = [
-            radius_mm / _RADIUS_PER_SPREAD if (radius_mm := self.landmarks[name].radius95_mm) else self.hand_spread_mm
+        sigmas_mm = [
+            radius_mm / _RADIUS_PER_SIGMA if (radius_mm := self.landmarks[name].radius95_mm) else self.hand_sigma_mm
             for name in names
         ]
-        covariance_mm2 = np.diag(np.repeat(spreads_mm, 3) ** 2)
+        covariance_mm2 = np.diag(np.repeat(sigmas_mm, 3) ** 2)
         joint = [(own, self.joint_names.index(name)) for own, name in enumerate(names) if name in self.joint_names]
         own_rows, rows = (3 * np.array(joint, int).reshape(-1, 2).T[:, :, None] + np.arange(3)).reshape(2, -1)
         covariance_mm2[np.ix_(own_rows, own_rows)] = self.covariance_mm2[np.ix_(rows, rows)]
         return covariance_mm2
 
     @property
-    def hand_spread_mm(self) -> float:
-        return _HAND_SPREAD_MM * self.size
+    def hand_sigma_mm(self) -> float:
+        return _HAND_SIGMA_MM * self.size
 
 
 def take(definition: Definition, marks: UncertainLandmarks, norm: Norm | None = None) -> Measurement:
@@ -86,7 +86,7 @@ def take(definition: Definition, marks: UncertainLandmarks, norm: Norm | None = 
     if not np.isfinite(values).all():  # as for a ratio to two landmarks in one place
         return Measurement(None, formula.unit, "missing")
     gradient = (values[1:] - values[0]) / _STEP_MM
-    spread = float(np.sqrt(gradient @ marks.covariance_of(names) @ gradient))
+    sigma = float(np.sqrt(gradient @ marks.covariance_of(names) @ gradient))
 
     status: Status = "observed"
     if not all(marks.landmarks[name].observed for name in names):
@@ -97,7 +97,7 @@ def take(definition: Definition, marks: UncertainLandmarks, norm: Norm | None = 
         value=float(values[0]),
         unit=formula.unit,
         status=status,
-        margin95=_DEVIATIONS_95 * spread,
-        margin95_by_hand=_DEVIATIONS_95 * float(np.hypot(spread, marks.hand_spread_mm * np.linalg.norm(gradient))),
+        margin95=_DEVIATIONS_95 * sigma,
+        margin95_by_hand=_DEVIATIONS_95 * float(np.hypot(sigma, marks.hand_sigma_mm * np.linalg.norm(gradient))),
         z_score=float((values[0] - norm.mean) / norm.deviation) if norm and status == "observed" else None,
     )

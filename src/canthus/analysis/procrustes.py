@@ -4,13 +4,13 @@ import numpy as np
 
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import lengths, move, procrustes, rigid
-from canthus.geometry.robust import robust_spread
+from canthus.geometry.robust import robust_sigma
 
 _ROUNDS = 3
 _UNOBSERVED_WEIGHT = 1e-3  # so that a vertex which no face shows still has a mean
 _FEWEST_FOR_OUTLIERS = 5
-_OUTLYING_SPREADS = 4.0  # robust standard deviations of the logarithm of the distance
-_LEAST_LOG_SPREAD = 0.15  # a few very alike faces are no ground for calling the next an outlier
+_OUTLYING_SIGMAS = 4.0  # robust standard deviations of the logarithm of the distance
+_LEAST_LOG_SIGMA = 0.15  # a few very alike faces are no ground for calling the next an outlier
 
 
 def mean_from_face(face_mm: Floats, is_observed: Mask, mean_mm: Floats, *, is_scaled: bool) -> Floats:
@@ -48,6 +48,6 @@ def are_outliers(distances_mm: Floats) -> Mask:
     if len(distances_mm) < _FEWEST_FOR_OUTLIERS:
         return np.zeros(len(distances_mm), bool)
     departures = np.log(np.maximum(distances_mm, 0.1) / max(float(np.median(distances_mm)), 0.1))
-    spread = max(robust_spread(departures, np.ones(len(departures))), _LEAST_LOG_SPREAD)
-    is_outlier: Mask = departures > _OUTLYING_SPREADS * spread
+    sigma = max(robust_sigma(departures, np.ones(len(departures))), _LEAST_LOG_SIGMA)
+    is_outlier: Mask = departures > _OUTLYING_SIGMAS * sigma
     return is_outlier

@@ -11,8 +11,9 @@ from canthus.detection.face import Face
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import vertex_areas, vertex_normals
+from canthus.geometry.normal_equations import TWIST, NormalEquations
 from canthus.geometry.rigid import dots, from_twist, invert, lengths, motion_rows, move, normalised
-from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.geometry.robust import geman_mcclure, robust_sigma
 from canthus.geometry.sampling import voxel_means
 from canthus.landmarks import MID_HEAD_MM
 
@@ -25,7 +26,7 @@ _STEPS, _KERNEL_WIDTH_IN_NOISES, _LEAST_NOISE_MM = 4, 4.0, 0.05
 _MOST_NOISE_MM = 5.0
 _LEAST_REPEATABILITY_MM = 0.03
 _WHOLE_PER_LEFT = 2.5  # the fit absorbs most of a scanner's smooth error where it is made; set on generated pairs
-_START_SPREADS = np.array([0.02, 0.02, 0.02, 2, 2, 2])  # of the registration, in radians and millimetres
+_START_SIGMAS = np.array([0.02, 0.02, 0.02, 2, 2, 2])  # of the registration, in radians and millimetres
 _LEAST_SKIN = 0.25  # a probability; lower than for a landmark, since a swelling looks a little like a covering
 
 
@@ -87,24 +88,24 @@ def superimpose(before: Face, shape: FaceShape, after: Face, before_from_after: 
     for _ in range(_STEPS if len(used) else 0):
         heights_mm, normals, is_hit = gaps(used)
         residuals_mm = np.nan_to_num(heights_mm) * dots(normals, directions[used])
-        noise_mm = float(np.clip(robust_spread(residuals_mm, 1.0 * is_hit), _LEAST_NOISE_MM, _MOST_NOISE_MM))
+        noise_mm = float(np.clip(robust_sigma(residuals_mm, 1.0 * is_hit), _LEAST_NOISE_MM, _MOST_NOISE_MM))
         weights = is_hit * geman_mcclure(residuals_mm, _KERNEL_WIDTH_IN_NOISES * noise_mm)
-        rows = motion_rows(before_mm[used], normals)[:, :6]
-        prior = np.diag((noise_mm / _START_SPREADS) ** 2)
-        twist = twist + np.linalg.solve(rows.T * weights @ rows + prior, weights * residuals_mm @ rows - prior @ twist)
+        rows = motion_rows(before_mm[used], normals)[:, TWIST]
+        of_surface = NormalEquations.of_residuals(rows, residuals_mm, np.sqrt(weights) / noise_mm)
+        twist = twist + (of_surface + NormalEquations.of_prior(_START_SIGMAS, twist)).solve()
         information = rows.T * (weights * areas_mm2[used] / CORRELATION_AREA_MM2) @ rows
 
     heights_mm, _, is_skin = gaps(np.arange(len(before_mm)))
     is_skin = with_swellings(is_skin, heights_mm, before_mm, surface.triangles)
     heights_mm = np.where(is_shown & is_skin, heights_mm, np.nan)
     left_mm = surface.smoothed(surface.smoothed(heights_mm))[used]
-    spread_mm = robust_spread(np.nan_to_num(left_mm), 1.0 * np.isfinite(left_mm))
-    repeatability_mm = float(np.clip(_WHOLE_PER_LEFT * spread_mm, _LEAST_REPEATABILITY_MM, _MOST_NOISE_MM))
+    sigma_mm = robust_sigma(np.nan_to_num(left_mm), 1.0 * np.isfinite(left_mm))
+    repeatability_mm = float(np.clip(_WHOLE_PER_LEFT * sigma_mm, _LEAST_REPEATABILITY_MM, _MOST_NOISE_MM))
     return Gap(
         level_from_after=invert(from_twist(twist)) @ start,
         before_mm=before_mm,
         directions=directions,
         heights_mm=heights_mm,
-        twist_covariance=np.linalg.inv(information / repeatability_mm**2 + np.diag(_START_SPREADS**-2.0)),
+        twist_covariance=np.linalg.inv(information / repeatability_mm**2 + np.diag(_START_SIGMAS**-2.0)),
         repeatability_mm=repeatability_mm,
     )

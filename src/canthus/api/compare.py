@@ -8,11 +8,11 @@ from canthus.analysis.shape import FaceShape
 from canthus.analysis.superimpose import superimpose
 from canthus.api.locate import locate
 from canthus.api.measure import as_protocol, measure_located
-from canthus.api.register import units_of_each
 from canthus.api.scheme import Scheme
-from canthus.api.sides import as_scan_or_face
+from canthus.api.sides import as_scan_or_face, states_its_unit
 from canthus.api.sources import FilePath, Model, Source, as_bundle
 from canthus.detection.face import Face
+from canthus.detection.scale import units_of_each
 from canthus.errors import UsageError
 from canthus.registration.register import register_sides
 from canthus.registration.request import Request
@@ -58,7 +58,7 @@ def compare(
     locate_one = partial(locate, scheme=scheme, corrections=corrections, model=bundle)
     first, second = (
         source if isinstance(source, Face) else locate_one(source, own_units)
-        for source, own_units in zip(sources, units_of_each(units, *sources), strict=True)
+        for source, own_units in zip(sources, units_of_each(units, *map(states_its_unit, sources)), strict=True)
     )
     if first.bundle.sha256 != second.bundle.sha256:
         raise UsageError("the two faces were located with different models")

@@ -4,8 +4,8 @@ from canthus.api.scheme import Scheme
 from canthus.api.search import Search
 from canthus.api.sources import FilePath, Model, Source, as_bundle, as_scan
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import Method
+from canthus.detection.scale import KnownDistance
 from canthus.system.cores import second_core
 from canthus.system.threads import one_thread
 from canthus.units import Units

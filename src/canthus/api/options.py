@@ -9,8 +9,8 @@ from canthus.api.scheme import Scheme
 from canthus.api.search import Search
 from canthus.corrections.identity import scan_sha256
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import Method
+from canthus.detection.scale import KnownDistance
 from canthus.io.companions import files_of
 from canthus.io.read import read
 from canthus.landmarks import FIVE

@@ -12,6 +12,7 @@ from canthus.api.sides import SideRequest, as_scan_or_face
 from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_marks, as_scan, as_targets
 from canthus.detection.face import Face
 from canthus.detection.prepare import FEWEST_POINTS
+from canthus.detection.scale import given_mm_per_unit
 from canthus.errors import NoFaceError, UsageError
 from canthus.frames import Frame
 from canthus.geometry.arrays import Floats
@@ -27,7 +28,7 @@ from canthus.registration.targets import check_targets
 from canthus.scan import Scan
 from canthus.system.cores import second_core
 from canthus.system.threads import one_thread
-from canthus.units import Units, named_unit, stated_mm_per_unit
+from canthus.units import Units, named_unit
 
 _NEARBY_MM = 200.0  # of where the face last was
 _MOST_OFF_CENTRE_MM = 90.0  # a face farther from there than this may have been cut by that ball
@@ -103,7 +104,7 @@ class Reference:
             NoFaceError: The frame has no face. The next is searched afresh, beginning where the face last was.
         """
         scan, follower, self._follower = as_scan(frame), self._follower, None
-        stated, place = scan.mm_per_unit if units == "auto" else stated_mm_per_unit(units), self._place
+        stated, place = given_mm_per_unit(scan, units), self._place
         if units == "unknown" or (place and stated and not np.isclose(stated, place.mm_per_unit)):
             follower = place = None
         with one_thread(), second_core():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from canthus.api.sides import SideRequest, as_scan_or_face, states_its_unit
 from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_marks, as_targets
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
+from canthus.detection.scale import KnownDistance, units_of_each
 from canthus.landmark_names import with_our_names
 from canthus.landmarks import LandmarkSet
 from canthus.registration.register import register_sides
@@ -13,7 +13,6 @@ from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 from canthus.registration.targets import check_targets
-from canthus.scan import Scan
 from canthus.system.cores import second_core, side_by_side
 from canthus.system.threads import one_thread
 from canthus.units import Units
@@ -68,7 +67,7 @@ def register(
     """
     moving, fixed = as_scan_or_face(moving), as_scan_or_face(fixed)
     moving_marks, fixed_marks = _marks_of_each(moving_landmarks, fixed_landmarks)
-    moving_default, fixed_default = units_of_each(units, moving, fixed)
+    moving_default, fixed_default = units_of_each(units, states_its_unit(moving), states_its_unit(fixed))
     moving_request = SideRequest(
         "moving",
         moving,
@@ -108,10 +107,3 @@ def _marks_of_each(moving: Marks | None, fixed: Marks | None) -> list[LandmarkSe
     """To pair with a face that we locate, Farkas's names become ours. Two sets of the user's pair as they are."""
     sides = [as_marks(moving), as_marks(fixed)]
     return sides if all(sides) else [marks and with_our_names(marks) for marks in sides]
-
-
-def units_of_each(units: Units, moving: Scan | Face, fixed: Scan | Face) -> tuple[Units, Units]:
-    """A unit that is given for a camera's cloud must not rescale the CT on the other side."""
-    if states_its_unit(moving) == states_its_unit(fixed):
-        return units, units
-    return ("auto", units) if states_its_unit(moving) else (units, "auto")

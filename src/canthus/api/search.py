@@ -12,7 +12,6 @@ from canthus.corrections.identity import scan_sha256
 from canthus.corrections.on_face import with_correction
 from canthus.corrections.store import CorrectionStore
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
 from canthus.detection.locate import (
     Method,
     locate_by_distance,
@@ -21,6 +20,7 @@ from canthus.detection.locate import (
     scale_by_distance,
     with_paper_landmarks,
 )
+from canthus.detection.scale import KnownDistance, given_mm_per_unit
 from canthus.errors import NoFaceError, UsageError
 from canthus.model.loading import Bundle
 from canthus.scan import Scan
@@ -90,7 +90,7 @@ class Search:
         return replace(corrected, correction_name=correction.file_name, correction_warnings=tuple(warnings))
 
     def _started_by_hand(self, scan: Scan, correction: Correction) -> Face:
-        mm_per_unit = scan.mm_per_unit if self.units == "auto" else stated_mm_per_unit(self.units)
+        mm_per_unit = given_mm_per_unit(scan, self.units)
         return self._with_chosen_points(locate_from_landmarks(scan, correction.marks, mm_per_unit, self.bundle))
 
     def _with_chosen_points(self, face: Face) -> Face:

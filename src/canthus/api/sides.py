@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from canthus.api.search import Search, correction_of
 from canthus.api.sources import FilePath, Source, as_scan
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
-from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
 from canthus.detection.locate import locate_by_distance, locate_roughly
 from canthus.detection.outer_skin import prepare_outer_skin
+from canthus.detection.scale import KnownDistance, scale_with_landmarks
 from canthus.errors import NoFaceError, UsageError
 from canthus.landmarks import LandmarkSet
 from canthus.model.loading import Bundle
@@ -23,7 +22,7 @@ def as_scan_or_face(source: Source | Face) -> Scan | Face:
 
 
 def states_its_unit(source: Scan | Face) -> bool:
-    """As a volume and a depth image do."""
+    """Whether it is a scan whose file fixes its unit, as a volume and a depth image do."""
     return isinstance(source, Scan) and source.mm_per_unit is not None
 
 
@@ -81,11 +80,6 @@ class SideRequest:
             if known.names <= own.landmarks.keys() and not own.converted_to_mm:
                 return known.mm_per_unit(own.landmarks, scan.name), False
             return locate_by_distance(scan, known, bundle).mm_per_unit, False
-        if self.units == "unknown":
-            mm_per_unit = None if own.converted_to_mm else scale_of_mean_face(own, bundle.face_model)
-        else:
-            stated = stated_mm_per_unit(self.units) or scan.mm_per_unit
-            mm_per_unit = stated or unit_by_landmarks(scan, marks, bundle.face_model)
-        if mm_per_unit is None:
+        if (mm_per_unit := scale_with_landmarks(scan, marks, self.units, bundle.face_model)) is None:
             raise UsageError(f"{scan.name}: the {self.role} landmarks do not show its unit; give its units")
         return mm_per_unit, self.units == "unknown"

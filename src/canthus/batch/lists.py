@@ -9,8 +9,8 @@ from canthus.corrections.correction import Correction, readable_stem, shares_a_p
 from canthus.corrections.on_face import was_made_on
 from canthus.corrections.point_list import SUFFIX, Issue, PointList
 from canthus.corrections.store import CorrectionStore
-from canthus.detection.landmark_scale import unit_by_landmarks
 from canthus.detection.prepare import prepare
+from canthus.detection.scale import unit_by_landmarks
 from canthus.errors import InputError, NoFaceError
 from canthus.landmarks import LandmarkSet
 from canthus.model.loading import load_bundle

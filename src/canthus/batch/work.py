@@ -10,7 +10,7 @@ from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry, Status
 from canthus.corrections.correction import Correction
 from canthus.detection.face import Face
-from canthus.detection.landmark_scale import unit_by_landmarks
+from canthus.detection.scale import unit_by_landmarks
 from canthus.errors import CanthusError, NoFaceError, fault_message
 from canthus.landmarks import LandmarkSet
 from canthus.model.loading import Bundle, load_bundle

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from canthus.datasets.protocol import whole_face
-from canthus.detection.landmark_scale import unit_by_landmarks
 from canthus.detection.locate import locate_in
 from canthus.detection.prepare import prepare
+from canthus.detection.scale import unit_by_landmarks
 from canthus.errors import InputError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud

@@ -1,5 +1,6 @@
 """From a cloud in millimetres to the faces in it: find, ask the experts, fuse, fit, and verify."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.rigid import invert, lengths
 from canthus.geometry.sampling import in_ball
 from canthus.landmarks import upright_from_five
-from canthus.model.calibration import Signs
+from canthus.model.calibration import Acceptance, Signs
 from canthus.model.loading import Bundle
 
 OBSERVED_WITHIN_MM = 3.0
@@ -25,6 +26,8 @@ _SAME_HEAD_MM = 130.0  # two faces closer than this are two readings of one head
 _BROAD_MODES = 100  # which a rough fit has too; it takes large weights on them to bend the model onto a cut or a cloth
 _RIM_WEIGHT = 0.15
 _SURELY_VISIBLE = 0.5
+
+_log = logging.getLogger(__name__)
 
 
 class Effort(NamedTuple):
@@ -138,18 +141,27 @@ def _detection(
 
 
 def detect(points_mm: Floats, candidates: list[Candidate], bundle: Bundle, effort: Effort = FULL) -> list[Detection]:
-    """The candidates that prove to be faces, one for each head, the best supported first."""
+    """Return the candidates that prove to be faces, one for each head, the best supported first."""
     faces: list[Detection] = []
     acceptance = bundle.calibration.acceptance
     for candidate in candidates:
         rivals = [face for face in faces if _same_head(face.experts.upright_from_cloud, candidate.upright_from_cloud)]
-        least_support = acceptance.convincing_support if faces and not rivals else acceptance.negligible_support
-        if candidate.support < max([least_support, *(_RIVAL_SUPPORT_SHARE * face.support for face in rivals)]):
+        if candidate.support < _least_support(faces, rivals, acceptance):
             continue
         found = examine(points_mm, candidate, bundle, effort)
-        if found and acceptance.is_face.log_odds(found.signs) > 0 and all(found.merit > face.merit for face in rivals):
+        log_odds = acceptance.is_face.log_odds(found.signs) if found else -np.inf
+        _log.info("A candidate with support %.0f has log odds %.1f of being a face", candidate.support, log_odds)
+        if found and log_odds > 0 and all(found.merit > face.merit for face in rivals):
             faces = [face for face in faces if face not in rivals] + [found]
     return sorted(faces, key=lambda face: -face.support)
+
+
+def _least_support(faces: list[Detection], rivals: list[Detection], acceptance: Acceptance) -> float:
+    """Return what a candidate needs to be worth examining. `rivals` are the faces already found on its head."""
+    if rivals:
+        return max(acceptance.negligible_support, _RIVAL_SUPPORT_SHARE * max(face.support for face in rivals))
+    # A scene offers many chances of a false face, and seldom holds a second person.
+    return acceptance.convincing_support if faces else acceptance.negligible_support
 
 
 def _same_head(upright_from_cloud: Floats, other_from_cloud: Floats) -> bool:

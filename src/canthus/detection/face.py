@@ -14,7 +14,7 @@ from canthus.detection.placing.place import Placed, place_landmarks
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.detection.placing.surface import FittedSurface, lay_surface
 from canthus.detection.prepare import Prepared
-from canthus.detection.sizes import TRAINED_SIZES
+from canthus.detection.scale import TRAINED_SIZES
 from canthus.detection.symmetry import symmetry_plane
 from canthus.errors import UsageError
 from canthus.frames import Frame
@@ -113,9 +113,9 @@ class Face:
         return self.detection.fit.cloud_from_model
 
     @property
-    def landmark_spread_mm(self) -> Floats:
+    def landmark_sigma_mm(self) -> Floats:
         """The fit's own estimate of each landmark's root-mean-square error."""
-        return self.detection.fit.landmark_spread_mm
+        return self.detection.fit.landmark_sigma_mm
 
     @property
     def expression(self) -> Floats:

@@ -7,15 +7,20 @@ import numpy as np
 
 from canthus.detection.detect import FULL, ROUGH, Detection, Effort, examine_where_told
 from canthus.detection.face import Face
-from canthus.detection.known_distance import KnownDistance
-from canthus.detection.landmark_scale import scale_of_mean_face, unit_by_landmarks
 from canthus.detection.no_face import DEFACED, is_blurred, is_erased, likely_cause
 from canthus.detection.outer_skin import prepare_outer_skin
 from canthus.detection.placing.place import place_landmarks
 from canthus.detection.placing.scanned_skin import ScannedSkin
 from canthus.detection.prepare import Prepared
-from canthus.detection.scale import Found, at_any_scale, at_scale, in_any_unit
-from canthus.detection.sizes import HUMAN_SIZES
+from canthus.detection.scale import (
+    KnownDistance,
+    at_any_scale,
+    faces_and_scale,
+    is_human_size,
+    scale_of_mean_face,
+    unit_by_landmarks,
+)
+from canthus.detection.search import Found, at_scale
 from canthus.errors import NoFaceError, UsageError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import invert, lengths, move, procrustes, scaling
@@ -23,7 +28,7 @@ from canthus.landmark_names import ByAnyName
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
 from canthus.model.loading import Bundle
 from canthus.scan import Scan
-from canthus.units import Units, stated_mm_per_unit
+from canthus.units import Units
 
 Method = Literal["fit", "paper"]
 
@@ -74,7 +79,7 @@ def locate_from_landmarks(scan: Scan, marks: LandmarkSet, mm_per_unit: float | N
         raise NoFaceError(f"{failure}; that takes three of our landmarks")
     known_mm_per_unit = mm_per_unit or unit_by_landmarks(scan, ours, model)
     mm_per_unit, prepared = known_mm_per_unit or mean_mm_per_unit, prepare_outer_skin(scan)
-    if not HUMAN_SIZES[0] < (size := mm_per_unit / mean_mm_per_unit) < HUMAN_SIZES[1]:
+    if not is_human_size(size := mm_per_unit / mean_mm_per_unit):
         raise NoFaceError(f"{failure}; they make it {size:.2f} times an adult's size")
     numbers = [model.landmark_names.index(name) for name in ours.landmarks]
     placed_mm = mm_per_unit * move(prepared.principal_from_scan, ours.positions)
@@ -102,15 +107,7 @@ def with_paper_landmarks(face: Face) -> Face:
 
 
 def _locate(scan: Scan, units: Units, bundle: Bundle, number: int | None, effort: Effort) -> Face:
-    mm_per_unit = scan.mm_per_unit if units == "auto" else stated_mm_per_unit(units)
-    prepared = prepare_outer_skin(scan)
-    if mm_per_unit:
-        found = at_scale(prepared, mm_per_unit, bundle, effort)
-    elif units == "unknown":
-        found = at_any_scale(prepared, bundle, effort)
-    else:
-        found = in_any_unit(prepared, bundle, effort)
-    return _choose(scan, found, bundle, number)
+    return _choose(scan, faces_and_scale(scan, prepare_outer_skin(scan), units, bundle, effort), bundle, number)
 
 
 def _choose(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Face:
@@ -169,6 +166,6 @@ def scale_by_distance(face: Face, known: KnownDistance) -> float:
     """Return the millimetres per unit at which two of the face's landmarks lie that far apart."""
     mm_per_unit = known.mm_per_unit(face.landmarks, face.scan.name)
     size = face.size * mm_per_unit / face.mm_per_unit
-    if not HUMAN_SIZES[0] < size < HUMAN_SIZES[1]:
+    if not is_human_size(size):
         raise UsageError(f"{face.scan.name}: that distance makes the face {size:.2f} times an adult's; is it in mm?")
     return mm_per_unit

@@ -4,7 +4,8 @@ import numpy as np
 
 from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared
-from canthus.detection.scale import best_scale, support_at
+from canthus.detection.scale import best_scale
+from canthus.detection.search import support_at
 from canthus.geometry.planes import beyond
 from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import CLASSIC

@@ -6,13 +6,14 @@ from canthus.detection.detect import Detection
 from canthus.detection.fitting.heights import skin_heights
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
+from canthus.geometry.normal_equations import NormalEquations
 from canthus.geometry.rigid import dots, move, normalised, perpendiculars, procrustes, reflection
 from canthus.geometry.robust import geman_mcclure
 
 _LOWEST_MM, _REARMOST_MM = 5.0, -60.0  # on the mean face: above the nostrils, and before the ears
 _KERNEL_WIDTHS_MM = (3.0, 2.0, 1.5, 1.5)
 _AREA_PER_MEASUREMENT_MM2 = 100.0  # skin within this departs from symmetry together, by about a millimetre
-_START_SPREADS = np.array([0.03, 0.03, 2.0])  # two tilts in radians, and a shift in millimetres
+_START_SIGMAS = np.array([0.03, 0.03, 2.0])  # two tilts in radians, and a shift in millimetres
 
 
 def symmetry_plane(detection: Detection) -> Floats:
@@ -40,7 +41,7 @@ def symmetry_plane(detection: Detection) -> Floats:
         across, sides_mm = dots(mirrored_normals, plane[:3])[:, None], vertices_mm @ plane[:3] + plane[3]
         by_tilts = across * (vertices_mm @ tilts.T) + sides_mm[:, None] * (mirrored_normals @ tilts.T)
         rows = -2 * np.column_stack([by_tilts, across])
-        information = rows.T * weights @ rows + np.diag(_START_SPREADS**-2.0)
-        change += np.linalg.solve(information, weights * residuals_mm @ rows - change / _START_SPREADS**2)
+        of_surface = NormalEquations.of_residuals(rows, residuals_mm, np.sqrt(weights))
+        change += (of_surface + NormalEquations.of_prior(_START_SIGMAS, change)).solve()
         plane = np.append(normalised(start[:3] + change[:2] @ tilts), start[3] + change[2])
     return plane

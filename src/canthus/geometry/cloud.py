@@ -107,8 +107,8 @@ class Cloud:
         indices = np.where(in_reach[:, None], indices, 0)
         near = self.points.take(indices.T, axis=0)
         centres = near.mean(axis=0)
-        spreads = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
-        return Contact(centres - points, indices[:, 0], spreads + 0.3 * self.spacing, in_reach)
+        sigmas = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
+        return Contact(centres - points, indices[:, 0], sigmas + 0.3 * self.spacing, in_reach)
 
 
 def is_near_any(points: Floats, places: Floats, reach: float) -> Mask:

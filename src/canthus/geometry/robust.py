@@ -13,7 +13,7 @@ def geman_mcclure(residuals: Floats, scale: float | Floats) -> Floats:
     return weights
 
 
-def robust_spread(residuals: Floats, weights: Floats) -> float:
+def robust_sigma(residuals: Floats, weights: Floats) -> float:
     """The standard deviation of the bulk, from the weighted median absolute residual."""
     if not weights.sum() > 0:
         return np.inf

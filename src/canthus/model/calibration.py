@@ -54,7 +54,7 @@ class VerdictLimits(Struct, frozen=True):
 
 class Calibration(Struct, frozen=True):
     acceptance: Acceptance
-    prior_spreads_mm: dict[str, dict[str, Positive]]
+    prior_sigmas_mm: dict[str, dict[str, Positive]]
     """By the kinds of two scans, and then by the family of differences between them."""
     least_edge_score: float
     """Of a step in the heights between two scans, for it to be the edge of a covering."""

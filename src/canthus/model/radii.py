@@ -11,9 +11,9 @@ from canthus.geometry.arrays import Floats, Mask
 
 
 class FitSigns(NamedTuple):
-    """The posterior spread of each of L landmarks, and the signs that it is too hopeful."""
+    """The posterior sigma of each of L landmarks, and the signs that it is too hopeful."""
 
-    spread_mm: Floats
+    sigma_mm: Floats
     observed: Mask
     misfit_mm: float
     """Of the whole face."""
@@ -28,7 +28,7 @@ class FitSigns(NamedTuple):
     def features(self) -> Floats:
         """(L, 6). Bundles of format 1 have slopes for the first four."""
         roughnesses = (np.log(mm + 0.1) for mm in (self.misfit_mm, self.noise_mm, self.local_misfit_mm))
-        columns = np.broadcast_arrays(np.log(self.spread_mm), ~self.observed, *roughnesses, np.log(self.size))
+        columns = np.broadcast_arrays(np.log(self.sigma_mm), ~self.observed, *roughnesses, np.log(self.size))
         return np.column_stack(columns)
 
 

@@ -10,17 +10,17 @@ from canthus.geometry.rigid import move, procrustes
 from canthus.landmarks import CLASSIC
 from canthus.registration.side import Side
 
-_DAMPING_SPREAD_MM = 30.0  # far weaker than any surface, yet enough to keep a step finite
+_DAMPING_SIGMA_MM = 30.0  # far weaker than any surface, yet enough to keep a step finite
 
 
 class Anchors(NamedTuple):
     moving_mm: Floats
     fixed_mm: Floats
-    spreads_mm: Floats
+    sigmas_mm: Floats
 
     def best_pose(self) -> Floats:
         """Fixed from moving, by Procrustes with each pair weighted by its inverse variance."""
-        return procrustes(self.moving_mm, self.fixed_mm, self.spreads_mm**-2.0)
+        return procrustes(self.moving_mm, self.fixed_mm, self.sigmas_mm**-2.0)
 
 
 def shared_anchors(moving: Side, fixed: Side) -> Anchors:
@@ -40,7 +40,7 @@ def paired_anchors(moving: Side, fixed: Side, fixed_names: dict[str, str]) -> An
     return Anchors(
         moving_mm=np.array([moving.landmarks_mm[name] for name in fixed_names]),
         fixed_mm=np.array([fixed.landmarks_mm[twin] for twin in fixed_names.values()]),
-        spreads_mm=np.array([np.hypot(moving.spreads_mm[a], fixed.spreads_mm[b]) for a, b in fixed_names.items()]),
+        sigmas_mm=np.array([np.hypot(moving.sigmas_mm[a], fixed.sigmas_mm[b]) for a, b in fixed_names.items()]),
     )
 
 
@@ -48,4 +48,4 @@ def damping_anchors(fixed: Side, fixed_from_moving: Floats) -> Anchors:
     """For a pose that no landmarks vouch for: they only hold it loosely where it starts."""
     fixed_mm = np.array(list(fixed.landmarks_mm.values()))
     moving_mm = move(np.linalg.inv(fixed_from_moving), fixed_mm)
-    return Anchors(moving_mm, fixed_mm, np.full(len(fixed_mm), _DAMPING_SPREAD_MM))
+    return Anchors(moving_mm, fixed_mm, np.full(len(fixed_mm), _DAMPING_SIGMA_MM))

@@ -16,11 +16,12 @@ import numpy as np
 from scipy.special import chdtri, expit
 
 from canthus.geometry.arrays import Floats
-from canthus.geometry.rigid import lengths, motion_rows, move
+from canthus.geometry.normal_equations import TWIST, WEIGHTS, point_jacobian
+from canthus.geometry.rigid import lengths, move
 from canthus.model.calibration import BoundModel, Signs
 from canthus.registration.differences import space_fields
 from canthus.registration.fitted import Fitted
-from canthus.registration.icp import TWIST, WEIGHTS, Alignment
+from canthus.registration.icp import Alignment
 from canthus.registration.residuals import CONFLICT_MM
 
 _USUAL_OFFSET_MM = 1.0  # beyond this, a camera's scan that lies outside the other may be of a covering alone
@@ -62,7 +63,7 @@ def _leaning_mm(fitted: Fitted, weights: Floats) -> float:
     """
     alignment = fitted.alignment
     twist = alignment.covariance[TWIST, WEIGHTS] @ (np.diag(alignment.prior_information)[WEIGHTS] * weights)
-    return float(lengths(twist_jacobian(fitted.mid_head_mm) @ twist))
+    return float(lengths(point_jacobian(fitted.mid_head_mm) @ twist))
 
 
 def own_radius95_mm(fitted: Fitted, target_mm: Floats, following: Alignment | None = None) -> float:
@@ -95,15 +96,10 @@ class Uncertainty:
 def target_jacobian(fitted: Fitted, target_mm: Floats) -> Floats:
     """Return (3, unknowns): how a target in the fixed side's local frame moves with each."""
     pose, jacobian = fitted.alignment.fixed_from_moving, np.zeros((3, TWIST.stop + fitted.differences.count))
-    jacobian[:, TWIST] = twist_jacobian(target_mm)
+    jacobian[:, TWIST] = point_jacobian(target_mm)
     for name, field in space_fields(fitted.probes, move(np.linalg.inv(pose), target_mm)[None]).items():
         jacobian[:, WEIGHTS][:, fitted.differences.families[name]] = pose[:3, :3] @ field[0]
     return jacobian
-
-
-def twist_jacobian(target_mm: Floats) -> Floats:
-    """(3, 6): how a twist moves the target."""
-    return motion_rows(np.tile(target_mm, (3, 1)), np.eye(3))[:, TWIST]
 
 
 def radius95_mm(mean_mm: Floats, covariance_mm2: Floats) -> float:

@@ -16,7 +16,7 @@ from canthus.model.loading import Bundle
 from canthus.registration.side import GUESSED_SCALE, Side
 from canthus.scan import Scan
 
-_CLICK_SPREAD_MM, _INFERRED_SPREAD_MM = 2.5, 6.0  # as the experts' visible and missing landmarks have in the fit
+_CLICK_SIGMA_MM, _INFERRED_SIGMA_MM = 2.5, 6.0  # as the experts' visible and missing landmarks have in the fit
 _MOST_OFF_SURFACE_MM = 25.0  # the median over the landmarks; farther, and they are in another unit or space
 _LEAST_REACH_MM = 170.0  # of the surface that is used, about the landmarks' centre: a whole head
 _REACH_PER_LANDMARK_RADIUS = 1.5
@@ -33,8 +33,8 @@ def clicked_side(
     positions = marks.on(scan.frame(mm_per_unit)).positions
     scan_from_local = rigid(np.eye(3), positions.mean(axis=0)) @ scaling(1 / mm_per_unit)
     local_from_scan = np.linalg.inv(scan_from_local)
-    witness = _face_at_origin(rough_faces(scan, prepared, mm_per_unit, bundle), local_from_scan)
-    prepared = witness.prepared if witness else prepared
+    identity_face = _face_at_origin(rough_faces(scan, prepared, mm_per_unit, bundle), local_from_scan)
+    prepared = identity_face.prepared if identity_face else prepared
     points_mm, landmarks_mm = prepared.surface_in(local_from_scan, mm_per_unit), move(local_from_scan, positions)
     if np.median(Cloud(points_mm).nearest(landmarks_mm)[0]) > _MOST_OFF_SURFACE_MM:
         raise UsageError(f"{scan.name}: the landmarks given do not lie on it; check their units, and RAS against LPS")
@@ -46,10 +46,10 @@ def clicked_side(
         scan_from_local=scan_from_local,
         cloud=SkinCloud(points_mm, np.ones(len(points_mm))),
         landmarks_mm=dict(zip(marks.landmarks, landmarks_mm, strict=True)),
-        spreads_mm={
-            name: _CLICK_SPREAD_MM if mark.observed else _INFERRED_SPREAD_MM for name, mark in marks.landmarks.items()
+        sigmas_mm={
+            name: _CLICK_SIGMA_MM if mark.observed else _INFERRED_SIGMA_MM for name, mark in marks.landmarks.items()
         },
-        witness=witness,
+        identity_face=identity_face,
         prepared=prepared,
         scale_is_estimate=scale_is_estimate,
         doubts=(GUESSED_SCALE,) if scale_is_estimate else (),

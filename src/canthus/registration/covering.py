@@ -29,7 +29,7 @@ _HALF_WIDTHS_MM, _HALF_HEIGHTS_MM, _MIDDLES_MM = np.array(
     np.float32,
 ).T
 _EDGE_WIDTH_MM = 6.0
-_STEP_SPREAD_MM = 3.0
+_STEP_SIGMA_MM = 3.0
 _LEAST_STEP_MM = 1.0
 _KERNEL_WIDTH_MM, _UNEXPLAINED_SHAPE_MM = 6.0, 0.25  # wide, since the fit took the covering's edge for outliers
 
@@ -55,7 +55,7 @@ def likeliest_edge(fitted: Fitted, *, either_may_be_covered: bool) -> Edge:
     of_steps, of_heights = (
         solve_triangular(root, jacobian.T @ columns, lower=True, check_finite=False) for columns in (steps, heights)
     )
-    precisions = np.square(steps).sum(axis=0) - np.square(of_steps).sum(axis=0) + _STEP_SPREAD_MM**-2
+    precisions = np.square(steps).sum(axis=0) - np.square(of_steps).sum(axis=0) + _STEP_SIGMA_MM**-2
     steps_mm = (heights.T @ steps - of_heights.T @ of_steps)[0] / precisions
     # A height is of the fixed surface above the probe, so a covering on the probes' side makes it negative.
     thicknesses_mm = np.abs(steps_mm) if either_may_be_covered else steps_mm if probes.is_imaged else -steps_mm

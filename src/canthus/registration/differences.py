@@ -1,7 +1,7 @@
 """How two scans of one person can differ, as a linear model whose weights are estimated along with the pose.
 
 Each family of differences is a few fields over the probes, scaled so that a weight of 1 means about a millimetre.
-Its weights share a zero-mean Gaussian prior, whose own spread is estimated from the pair. That is a Student's t
+Its weights share a zero-mean Gaussian prior, whose own sigma is estimated from the pair. That is a Student's t
 prior: a family that a pair does not show costs little accuracy, and one that it shows strongly is not held back.
 """
 
@@ -25,9 +25,9 @@ HEAD_RADIUS_MM = 100.0
 
 
 class Prior(NamedTuple):
-    spread_mm: float
+    sigma_mm: float
     strength: float
-    """The degrees of freedom of the Student's t: how many weights' worth of evidence `spread_mm` counts for."""
+    """The degrees of freedom of the Student's t: how many weights' worth of evidence `sigma_mm` counts for."""
 
 
 _OF_SMALL_BUMPS = ("firm skin", "cheeks", "temples", "eyelids")
@@ -42,29 +42,34 @@ _PLACE_NEIGHBOURS = 12
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """The weights are in this order: the expression's, the other vector fields', and the lifts'."""
+    """The weights are in this order: the expression's, the other vector fields', and those along the normals."""
 
     fields: Floats
     """(N, 3, F): how each probe moves with each weight, in the moving side's frame."""
-    lifts: Floats
+    normal_basis: Floats
     """(N, L): how far each moves along its normal."""
     expressions: int
     families: dict[str, slice]
     """Each one's weights."""
     priors: dict[str, Prior]
 
+    @staticmethod
+    def of_expression(fields: Floats) -> "Differences":
+        """Return those of a pair that can differ in nothing else."""
+        return Differences(fields, np.zeros((len(fields), 0), np.float32), fields.shape[2], families={}, priors={})
+
     @property
     def count(self) -> int:
-        return int(self.fields.shape[2] + self.lifts.shape[1])
+        return int(self.fields.shape[2] + self.normal_basis.shape[1])
 
     def at(self, rows: Indices | Mask | slice) -> "Differences":
-        return replace(self, fields=self.fields[rows], lifts=self.lifts[rows])
+        return replace(self, fields=self.fields[rows], normal_basis=self.normal_basis[rows])
 
     def without_bumps(self) -> "Differences":
         """The broad families alone, which have a third of the weights and come first."""
         families = {name: columns for name, columns in self.families.items() if name not in _OF_SMALL_BUMPS}
-        lifts = max(columns.stop for columns in families.values()) - self.fields.shape[2]
-        return replace(self, lifts=self.lifts[:, :lifts], families=families)
+        normal_basis = max(columns.stop for columns in families.values()) - self.fields.shape[2]
+        return replace(self, normal_basis=self.normal_basis[:, :normal_basis], families=families)
 
     def only(self, weights: Floats, *families: str) -> Floats:
         """The weights, with those of every other family set to 0."""
@@ -74,16 +79,16 @@ class Differences:
         return kept
 
     def displacements_mm(self, weights: Floats, normals: Floats) -> Floats:
-        on_fields, on_lifts = np.split(weights.astype(np.float32), [self.fields.shape[2]])
+        on_fields, on_normals = np.split(weights.astype(np.float32), [self.fields.shape[2]])
         by_fields = np.einsum("ndf,f->nd", self.fields, on_fields)
-        displacements: Floats = by_fields + normals * (self.lifts @ on_lifts)[:, None]
+        displacements: Floats = by_fields + normals * (self.normal_basis @ on_normals)[:, None]
         return displacements
 
     def fill_jacobian(self, jacobian: Floats, directions: Floats, normals: Floats) -> None:
         """Write into (N, F + L) how far each probe moves along its direction with each weight."""
-        by_fields, by_lifts = np.split(jacobian, [self.fields.shape[2]], axis=1)
+        by_fields, by_normals = np.split(jacobian, [self.fields.shape[2]], axis=1)
         np.einsum("nd,ndf->nf", directions.astype(np.float32), self.fields, out=by_fields)
-        np.multiply(self.lifts, dots(directions, normals).astype(np.float32)[:, None], out=by_lifts)
+        np.multiply(self.normal_basis, dots(directions, normals).astype(np.float32)[:, None], out=by_normals)
 
 
 def space_fields(probes: Probes, points_mm: Floats) -> dict[str, Floats]:
@@ -125,20 +130,22 @@ def scalp_bumps(probes: Probes) -> Floats:
     return bumps
 
 
-def _skin_lifts(probes: Probes, face: Face) -> dict[str, Floats]:
+def _skin_basis(probes: Probes, face: Face) -> dict[str, Floats]:
     on_face = (probes.vertices != OFF_FACE)[:, None]
     curvatures = vertex_curvatures(face.vertices_mm, face.model.triangles)[probes.vertices, None]
     fitted_normals = vertex_normals(face.vertices_mm, face.model.triangles)[probes.vertices]  # which have no noise
     x, y, z = np.where(on_face, fitted_normals, probes.normals @ probes.upright_from_moving[:3, :3].T).T
-    lifts = {
+    normal_basis = {
         "offset": np.ones((len(on_face), 1)),
         "level": gaussians(probes.on_mean_head_mm, _WARP_CENTRES_MM, _WARP_WIDTH_MM),
         "slant": np.column_stack([x * x - 1 / 3, y * y - 1 / 3, z * z - 1 / 3, x * z, y * z]),
         "blur": on_face * np.clip(-_BLUR_VARIANCE_MM2 * curvatures, -_MOST_BLUR_MM, _MOST_BLUR_MM),
     }
     if (bumps := scalp_bumps(probes)).size:
-        lifts |= {"scalp": bumps, "cap": 1.0 * ~on_face}
-    return lifts | {name: lift.take(probes.vertices, axis=0) for name, lift in tissues_of(face.model).lifts.items()}
+        normal_basis |= {"scalp": bumps, "cap": 1.0 * ~on_face}
+    return normal_basis | {
+        name: basis.take(probes.vertices, axis=0) for name, basis in tissues_of(face.model).normal_basis.items()
+    }
 
 
 def _tissue_fields(probes: Probes, face: Face) -> dict[str, Floats]:
@@ -173,15 +180,15 @@ def possible_differences(probes: Probes, priors: dict[str, Prior], *, is_scale_g
     expression = _expression_fields(probes)
     places_mm = probes.points_mm if is_scale_guessed else _places_without_own_noise(probes.points_mm)
     fields = space_fields(probes, places_mm) | _scanner_fields(probes, places_mm)
-    lifts = {}
+    normal_basis = {}
     if probes.face:
-        fields, lifts = fields | _tissue_fields(probes, probes.face), _skin_lifts(probes, probes.face)
+        fields, normal_basis = fields | _tissue_fields(probes, probes.face), _skin_basis(probes, probes.face)
     families, start = {}, expression.shape[2]
-    for name, columns in (fields | lifts).items():
+    for name, columns in (fields | normal_basis).items():
         families[name] = slice(start, start := start + columns.shape[-1])
     return Differences(
         fields=np.concatenate([expression, *fields.values()], axis=2, dtype=np.float32),
-        lifts=np.concatenate([np.zeros((len(expression), 0)), *lifts.values()], axis=1, dtype=np.float32),
+        normal_basis=np.concatenate([np.zeros((len(expression), 0)), *normal_basis.values()], axis=1, dtype=np.float32),
         expressions=expression.shape[2],
         families=families,
         priors=priors,

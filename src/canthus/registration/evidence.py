@@ -62,9 +62,9 @@ def with_estimates(evidence: Evidence, fitted: Fitted) -> Evidence:
     """Add what the landmarks and the estimated differences show."""
     return replace(
         evidence,
-        landmark_rms_mm=float(np.sqrt(np.average(fitted.landmark_misses_mm**2, weights=fitted.anchors.spreads_mm**-2))),
+        landmark_rms_mm=float(np.sqrt(np.average(fitted.landmark_misses_mm**2, weights=fitted.anchors.sigmas_mm**-2))),
         landmark_excess=fitted.landmark_excess,
         scale=fitted.scale,
         skin_offset_mm=fitted.mean_weight_mm("offset"),
-        bend_mm=fitted.alignment.estimate.spreads_mm.get("gradients", 0.0),
+        bend_mm=fitted.alignment.estimate.sigmas_mm.get("gradients", 0.0),
     )

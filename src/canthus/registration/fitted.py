@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from canthus.geometry.arrays import Floats, Mask
+from canthus.geometry.normal_equations import WEIGHTS
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.robust import geman_mcclure
 from canthus.landmarks import MID_HEAD_MM
 from canthus.registration.anchors import Anchors
 from canthus.registration.differences import HEAD_RADIUS_MM, Differences
-from canthus.registration.icp import WEIGHTS, Alignment, probe_variance_mm2
+from canthus.registration.icp import Alignment, probe_variance_mm2
 from canthus.registration.probes import OFF_FACE, Probes
 from canthus.registration.residuals import CONFLICT_MM, shared_rms_mm
 
@@ -79,7 +80,7 @@ class Fitted:
     @property
     def landmark_excess(self) -> float:
         """The root-mean-square of those misses, in units of the landmarks' own uncertainty."""
-        return float(np.sqrt(np.mean((self.landmark_misses_mm / self.anchors.spreads_mm) ** 2)))
+        return float(np.sqrt(np.mean((self.landmark_misses_mm / self.anchors.sigmas_mm) ** 2)))
 
     @property
     def scale(self) -> float:

@@ -1,5 +1,6 @@
 """Fit a pair on the bare skin of its face. Its mirror image and its scalp are tried too."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -19,8 +20,10 @@ from canthus.registration.probes import Probes, make_probes
 from canthus.registration.scalp import ScalpFit, extend_to_scalp
 from canthus.system.cores import side_by_side
 
-_LEFT_OUT_SLACK = 10.0  # on the spread of a landmark in a region that is not used
+_LEFT_OUT_SLACK = 10.0  # on the sigma of a landmark in a region that is not used
 _MOST_COVERINGS = 2
+
+_log = logging.getLogger(__name__)
 
 
 class FaceFit(NamedTuple):
@@ -61,6 +64,7 @@ def fit_bare_face(pair: Pair) -> FaceFit:
     for _ in range(_MOST_COVERINGS):
         if not face.edge.score > pair.calibration.least_edge_score:
             break
+        _log.info("The edge of a covering scores %.1f, so what lies beyond it is left out", face.edge.score)
         covered_mm2 += float(face.fitted.alignment.overlap[face.edge.is_covered].sum() * probes.area_mm2)
         is_used &= ~face.edge.is_covered
         face = _fit_part(pair, probes, is_used, differences, anchors, start)
@@ -90,4 +94,4 @@ def _fit_part(
 def _loosen_unused(anchors: Anchors, probes: Probes, is_used: Mask) -> Anchors:
     """A landmark goes with the probe that is nearest to it."""
     is_anchor_used = is_used[Cloud(probes.points_mm).nearest(anchors.moving_mm)[1]]
-    return anchors._replace(spreads_mm=anchors.spreads_mm * np.where(is_anchor_used, 1, _LEFT_OUT_SLACK))
+    return anchors._replace(sigmas_mm=anchors.sigmas_mm * np.where(is_anchor_used, 1, _LEFT_OUT_SLACK))

@@ -4,11 +4,11 @@ The unknowns are the rigid pose T and the weights w of the `Differences`. Probe 
 x_i = T (p_i + D_i w). The cost is
 
     sum over probes      overlap_i rigidity_i rho(h_i) / variance   h_i is the fixed surface's height above x_i
-  + sum over landmarks   |T moving_k - fixed_k|^2 / spread_k^2      a weak pull that holds what the surface leaves free
-  + |w / spread_w|^2                                                the priors
+  + sum over landmarks   |T moving_k - fixed_k|^2 / sigma_k^2      a weak pull that holds what the surface leaves free
+  + |w / sigma_w|^2                                                the priors
 
-where rho is Geman-McClure's function. Each Gauss-Newton step solves `information @ change = pull`, in which the
-pose changes by a twist in the fixed side's frame. Between steps, the priors' spreads follow the weights.
+where rho is Geman-McClure's function. Each Gauss-Newton step solves the normal equations, in which the
+pose changes by a twist in the fixed side's frame. Between steps, the priors' sigmas follow the weights.
 """
 
 from dataclasses import dataclass
@@ -16,12 +16,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, lapack
+from scipy.linalg import eigh
 
-from canthus.detection.fitting.priors import SPREAD_PER_WEIGHT
+from canthus.detection.fitting.priors import SIGMA_PER_WEIGHT
 from canthus.geometry.arrays import Floats
+from canthus.geometry.normal_equations import TWIST, WEIGHTS, NormalEquations, landmark_term
 from canthus.geometry.rigid import from_twist, motion_rows, move
-from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.geometry.robust import geman_mcclure, robust_sigma
 from canthus.registration.anchors import Anchors
 from canthus.registration.differences import Differences
 from canthus.registration.matching import LEAST_NOISE_MM, Match, match_probes
@@ -29,9 +30,6 @@ from canthus.registration.probes import Probes
 from canthus.registration.residuals import CONFLICT_MM, shared_rms_mm
 from canthus.registration.side import Side
 from canthus.system.cores import in_halves
-
-TWIST, WEIGHTS = slice(0, 6), slice(6, None)
-"""The order of the unknowns."""
 
 
 class Step(NamedTuple):
@@ -45,16 +43,16 @@ class Step(NamedTuple):
 ROUGH_STEPS = (Step(3.0, 4), Step(1.8, 4), Step(1.1, 4))
 """While the noise floor is this high, small bumps hardly count, so a registration leaves them out."""
 FINE_STEPS = (Step(0.7, 4), Step(0.4, 3), Step(0, 2), Step(0, 1))
-# Seldom seen but then large: from their narrow priors, these would be outliers before their spreads had grown.
-_OPENING_SPREADS_MM = {"nose": 3.0, "window": 2.0, "scale": 2.0, "shear": 2.0}
+# Seldom seen but then large: from their narrow priors, these would be outliers before their sigmas had grown.
+_OPENING_SIGMAS_MM = {"nose": 3.0, "window": 2.0, "scale": 2.0, "shear": 2.0}
 _NOISE_VARIANCE_FACTOR = 2.0  # neighbouring probes share some of their noise
 _SHAPE_PATCH_MM2 = 100.0  # the shape that no difference explains is shared across about this much skin
 _LEAST_SHAPE_MM = 0.06
 _KERNEL_WIDTH_IN_NOISES, _COVERED_WIDTH_IN_NOISES = 2.4, 1.4
 _NOISE_ALLOWANCE, _NOISE_MARGIN_MM = 1.5, 0.1  # the residual may exceed the scanners' own roughness by these
-_ANCHOR_SLACK = 3.0  # on the landmarks' spreads, since they come from the same surface as the probes
-_STILL_SPREAD = 0.01  # of an expression weight that shows no sign of having changed
-_STILL_SPREAD_PER_MM = 0.1  # added for each millimetre of a step's noise floor
+_ANCHOR_SLACK = 3.0  # on the landmarks' sigmas, since they come from the same surface as the probes
+_STILL_SIGMA = 0.01  # of an expression weight that shows no sign of having changed
+_STILL_SIGMA_PER_MM = 0.1  # added for each millimetre of a step's noise floor
 _SPURIOUS_MARGIN = 1.5  # on the information that noisy normals invent
 _LEAST_SHARED_JACOBIAN = 150_000  # entries; with fewer, handing half to the second core costs more than it saves
 _LEAST_REAL_SHARE = 1e-3  # of the information along any direction; keeps the covariance finite
@@ -64,13 +62,13 @@ class Estimate(NamedTuple):
     fixed_from_moving: Floats
     """Between the local frames."""
     weights: Floats
-    spreads_mm: dict[str, float]
+    sigmas_mm: dict[str, float]
     """Of each family's prior, as the pair has shown them so far."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Alignment:
-    """Of the probes that the last step saw."""
+    """The outcome of a step. Its arrays have a row for each probe that the step saw."""
 
     estimate: Estimate
     match: Match
@@ -85,10 +83,8 @@ class Alignment:
     """(N, unknowns): of the heights."""
     prior_information: Floats
     """(unknowns, unknowns): of the landmarks and the priors."""
-    information: Floats
-    """The same, with the surface's."""
-    inverse_root: Floats
-    """The inverse of its lower Cholesky factor."""
+    equations: NormalEquations
+    """The step's whole system: those terms and the surface's."""
     log_prior: float
     """The part of the logarithm of the marginal likelihood that does not come from the residuals."""
 
@@ -103,77 +99,88 @@ class Alignment:
     @cached_property
     def covariance(self) -> Floats:
         """(unknowns, unknowns): the posterior's."""
-        plain = self.inverse_root.T @ self.inverse_root
-        return _without_spurious_information(plain, self.information, self.match, self.root_weights)
+        return _without_spurious_information(self.equations, self.match, self.root_weights)
 
 
 def first_estimate(differences: Differences, fixed_from_moving: Floats, expression_change: Floats | None) -> Estimate:
     weights = np.zeros(differences.count)
     if expression_change is not None:
         weights[: differences.expressions] = expression_change
-    spreads_mm = {
-        name: max(_OPENING_SPREADS_MM.get(name, 0), differences.priors[name].spread_mm) for name in differences.families
+    sigmas_mm = {
+        name: max(_OPENING_SIGMAS_MM.get(name, 0), differences.priors[name].sigma_mm) for name in differences.families
     }
-    return Estimate(fixed_from_moving, weights, spreads_mm)
+    return Estimate(fixed_from_moving, weights, sigmas_mm)
 
 
 def widened_estimate(estimate: Estimate, differences: Differences) -> Estimate:
     """An estimate of the differences' leading families, with the others at their priors."""
     fresh = first_estimate(differences, estimate.fixed_from_moving, None)
     fresh.weights[: len(estimate.weights)] = estimate.weights
-    return fresh._replace(spreads_mm=fresh.spreads_mm | estimate.spreads_mm)
+    return fresh._replace(sigmas_mm=fresh.sigmas_mm | estimate.sigmas_mm)
 
 
 def align(
-    all_probes: Probes,
-    all_differences: Differences,
-    fixed: Side,
-    anchors: Anchors,
-    estimate: Estimate,
-    steps: tuple[Step, ...],
+    probes: Probes, differences: Differences, fixed: Side, anchors: Anchors, estimate: Estimate, steps: tuple[Step, ...]
 ) -> Alignment:
-    """Refine the estimate."""
-    # A residual beyond what the two scanners explain is a difference of shape, and must not widen the kernel.
-    most_noise_mm = float(np.hypot(all_probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + _NOISE_MARGIN_MM
+    """Refine the estimate by these steps, and return the last one's outcome."""
     for step in steps:
         rows = slice(None, None, step.stride)
-        probes, differences = all_probes.at(rows), all_differences.at(rows)
-        displacements_mm = differences.displacements_mm(estimate.weights, probes.normals)
-        match = match_probes(probes, displacements_mm, fixed, estimate.fixed_from_moving)
+        seen_probes, seen_differences = probes.at(rows), differences.at(rows)
+        weighed = _weigh(seen_probes, seen_differences, fixed, estimate, step)
+        alignment = _solve(weighed, seen_differences, anchors, estimate, step)
+        estimate = alignment.estimate
+    return alignment
 
-        trust = match.overlap * probes.rigidity
-        noise_mm = min(robust_spread(match.heights_mm, trust), most_noise_mm)
-        assumed_noise_mm = max(float(np.hypot(noise_mm, LEAST_NOISE_MM)), step.least_noise_mm)
-        trust = trust * geman_mcclure(match.heights_mm, assumed_noise_mm * _kernel_widths(probes, fixed, match))
-        shape_mm = 0.0 if step.least_noise_mm else shared_rms_mm(match.points, match.normals, match.heights_mm, trust)
-        variance_mm2 = probe_variance_mm2(probes, max(noise_mm, step.least_noise_mm), min(shape_mm, CONFLICT_MM))
-        root_weights = np.sqrt(trust * step.stride / variance_mm2).astype(np.float32)
 
-        jacobian = _height_jacobian(probes, differences, match, estimate)
-        surface_information, surface_pull = normal_equations(jacobian, match.heights_mm, root_weights)
-        prior_information, pull = _prior_terms(differences, anchors, estimate, step)
-        information = surface_information + prior_information
-        inverse_root = lapack.dtrtri(np.linalg.cholesky(information).T, overwrite_c=True)[0].T
-        change = (inverse_root @ (surface_pull + pull)) @ inverse_root
+class _Weighed(NamedTuple):
+    """The probes as matched to the fixed surface, with how much each counts."""
 
-        weights = estimate.weights + change[WEIGHTS]
-        log_prior = _log_prior(differences, estimate.spreads_mm, weights, prior_information)
-        variances = np.einsum("ij,ij->j", inverse_root, inverse_root)
-        spreads_mm = family_spreads_mm(differences, estimate.spreads_mm, weights, variances[WEIGHTS])
-        estimate = Estimate(from_twist(change[TWIST]) @ estimate.fixed_from_moving, weights, spreads_mm)
+    probes: Probes
+    match: Match
+    root_weights: Floats
+    noise_mm: float
+    variance_mm2: float
 
+
+def _weigh(probes: Probes, differences: Differences, fixed: Side, estimate: Estimate, step: Step) -> _Weighed:
+    displacements_mm = differences.displacements_mm(estimate.weights, probes.normals)
+    match = match_probes(probes, displacements_mm, fixed, estimate.fixed_from_moving)
+    trust = match.overlap * probes.rigidity
+
+    # A residual beyond what the two scanners explain is a difference of shape, and must not widen the kernel.
+    most_noise_mm = float(np.hypot(probes.noise_mm, fixed.noise_mm)) * _NOISE_ALLOWANCE + _NOISE_MARGIN_MM
+    noise_mm = min(robust_sigma(match.heights_mm, trust), most_noise_mm)
+    assumed_noise_mm = max(float(np.hypot(noise_mm, LEAST_NOISE_MM)), step.least_noise_mm)
+    trust = trust * geman_mcclure(match.heights_mm, assumed_noise_mm * _kernel_widths(probes, fixed, match))
+
+    shape_mm = 0.0 if step.least_noise_mm else shared_rms_mm(match.points, match.normals, match.heights_mm, trust)
+    variance_mm2 = probe_variance_mm2(probes, max(noise_mm, step.least_noise_mm), min(shape_mm, CONFLICT_MM))
+    root_weights = np.sqrt(trust * step.stride / variance_mm2).astype(np.float32)
+    return _Weighed(probes, match, root_weights, noise_mm, variance_mm2)
+
+
+def _solve(weighed: _Weighed, differences: Differences, anchors: Anchors, estimate: Estimate, step: Step) -> Alignment:
+    match, pose = weighed.match, estimate.fixed_from_moving
+    jacobian = _height_jacobian(weighed.probes, differences, match, estimate)
+    of_landmarks = landmark_term(move(pose, anchors.moving_mm), anchors.fixed_mm, _ANCHOR_SLACK * anchors.sigmas_mm)
+    of_priors = _prior_term(differences, estimate, step) + of_landmarks
+    equations = surface_term(jacobian, match.heights_mm, weighed.root_weights) + of_priors
+    change = equations.solve()
+
+    weights = estimate.weights + change[WEIGHTS]
+    sigmas_mm = family_sigmas_mm(differences, estimate.sigmas_mm, weights, equations.variances[WEIGHTS])
+    log_prior = _log_prior(differences, estimate.sigmas_mm, weights, of_priors.information)
     return Alignment(
-        estimate=estimate,
+        estimate=Estimate(from_twist(change[TWIST]) @ pose, weights, sigmas_mm),
         match=match,
         heights_mm=match.heights_mm - jacobian @ change.astype(np.float32),
-        root_weights=root_weights,
-        noise_mm=noise_mm,
-        variance_mm2=variance_mm2,
+        root_weights=weighed.root_weights,
+        noise_mm=weighed.noise_mm,
+        variance_mm2=weighed.variance_mm2,
         jacobian=jacobian,
-        prior_information=prior_information,
-        information=information,
-        inverse_root=inverse_root,
-        log_prior=log_prior + float(np.log(np.diag(inverse_root)).sum()),
+        prior_information=of_priors.information,
+        equations=equations,
+        log_prior=log_prior - float(np.log(np.diag(equations.root)).sum()),
     )
 
 
@@ -203,64 +210,52 @@ def _height_jacobian(probes: Probes, differences: Differences, match: Match, est
     return jacobian
 
 
-def normal_equations(jacobian: Floats, residuals: Floats, root_weights: Floats) -> tuple[Floats, Floats]:
-    """J^T W J and J^T W r, in single precision."""
+def surface_term(jacobian: Floats, heights_mm: Floats, root_weights: Floats) -> NormalEquations:
+    """Return the equations of the probes' heights. Two cores share the product if it is large."""
 
-    def terms_of(rows: slice) -> tuple[Floats, Floats]:
-        weighted = jacobian[rows] * root_weights[rows, None]
-        return weighted.T @ weighted, (residuals[rows] * root_weights[rows]).astype(np.float32) @ weighted
+    def of_rows(rows: slice) -> NormalEquations:
+        return NormalEquations.of_residuals(jacobian[rows], heights_mm[rows], root_weights[rows])
 
     if jacobian.size < _LEAST_SHARED_JACOBIAN:
-        return terms_of(slice(None))
-    informations, pulls = zip(*in_halves(terms_of, len(jacobian)), strict=True)
-    return np.add(*informations), np.add(*pulls)
+        return of_rows(slice(None))
+    first, second = in_halves(of_rows, len(jacobian))
+    return first + second
 
 
-def _prior_terms(differences: Differences, anchors: Anchors, estimate: Estimate, step: Step) -> tuple[Floats, Floats]:
-    """The information and the pull of the priors on the weights, and of the landmarks."""
-    spreads = np.empty(differences.count)
+def _prior_term(differences: Differences, estimate: Estimate, step: Step) -> NormalEquations:
+    sigmas = np.full(TWIST.stop + differences.count, np.inf)
     # People make few gestures at once, so each expression weight has a heavy-tailed prior of its own.
     expression = slice(differences.expressions)
-    still_spread = _STILL_SPREAD + _STILL_SPREAD_PER_MM * step.least_noise_mm
-    spreads[expression] = np.hypot(still_spread, SPREAD_PER_WEIGHT * estimate.weights[expression])
+    still_sigma = _STILL_SIGMA + _STILL_SIGMA_PER_MM * step.least_noise_mm
+    sigmas[WEIGHTS][expression] = np.hypot(still_sigma, SIGMA_PER_WEIGHT * estimate.weights[expression])
     for name, columns in differences.families.items():
-        spreads[columns] = estimate.spreads_mm[name]
-    information = np.diag(np.concatenate([np.zeros(TWIST.stop), spreads**-2.0]))
-    pull = np.concatenate([np.zeros(TWIST.stop), -estimate.weights / spreads**2])
-
-    moved_mm = move(estimate.fixed_from_moving, anchors.moving_mm)
-    jacobian = motion_rows(moved_mm.repeat(3, axis=0), np.tile(np.eye(3), (len(moved_mm), 1)))[:, TWIST]
-    precisions = (_ANCHOR_SLACK * anchors.spreads_mm.repeat(3)) ** -2.0
-    information[TWIST, TWIST] = jacobian.T * precisions @ jacobian
-    pull[TWIST] = precisions * (anchors.fixed_mm - moved_mm).ravel() @ jacobian
-    return information, pull
+        sigmas[WEIGHTS][columns] = estimate.sigmas_mm[name]
+    return NormalEquations.of_prior(sigmas, np.concatenate([np.zeros(TWIST.stop), estimate.weights]))
 
 
-def family_spreads_mm(
-    differences: Differences, spreads_mm: dict[str, float], weights: Floats, variances: Floats
+def family_sigmas_mm(
+    differences: Differences, sigmas_mm: dict[str, float], weights: Floats, variances: Floats
 ) -> dict[str, float]:
-    """MacKay's update: the root-mean-square of the weights that the data determine, pooled with the prior's spread."""
+    """MacKay's update: the root-mean-square of the weights that the data determine, pooled with the prior's sigma."""
     updated = {}
     for name, columns in differences.families.items():
         prior = differences.priors[name]
-        determined = np.sum(1 - variances[columns] / spreads_mm[name] ** 2)
-        squares = np.square(weights[columns]).sum() + prior.strength * prior.spread_mm**2
+        determined = np.sum(1 - variances[columns] / sigmas_mm[name] ** 2)
+        squares = np.square(weights[columns]).sum() + prior.strength * prior.sigma_mm**2
         updated[name] = float(np.sqrt(squares / (determined + prior.strength)))
     return updated
 
 
-def _log_prior(differences: Differences, spreads_mm: dict[str, float], weights: Floats, information: Floats) -> float:
-    """Of the weights given the spreads, and of the spreads, up to a constant."""
+def _log_prior(differences: Differences, sigmas_mm: dict[str, float], weights: Floats, information: Floats) -> float:
+    """Of the weights given the sigmas, and of the sigmas, up to a constant."""
     precisions = np.diag(information)[WEIGHTS]
     of_weights = np.sum(np.log(precisions) - precisions * weights**2) / 2
-    ratios = {name: differences.priors[name].spread_mm / spread_mm for name, spread_mm in spreads_mm.items()}
-    of_spreads = sum(differences.priors[name].strength * (np.log(r) - r**2 / 2) for name, r in ratios.items())
-    return float(of_weights + of_spreads)
+    ratios = {name: differences.priors[name].sigma_mm / sigma_mm for name, sigma_mm in sigmas_mm.items()}
+    of_sigmas = sum(differences.priors[name].strength * (np.log(r) - r**2 / 2) for name, r in ratios.items())
+    return float(of_weights + of_sigmas)
 
 
-def _without_spurious_information(
-    covariance: Floats, information: Floats, match: Match, root_weights: Floats
-) -> Floats:
+def _without_spurious_information(equations: NormalEquations, match: Match, root_weights: Floats) -> Floats:
     """Widen the pose's covariance by the information that noise invents.
 
     Noisy normals point every way, and so seem to hold even a plane in place. The two sides' normals have independent
@@ -270,9 +265,9 @@ def _without_spurious_information(
     noise_rows = motion_rows(match.points, (match.moving_normals - match.fixed_normals) / 2)[:, TWIST]
     noise_rows *= root_weights[:, None]
     # With the differences held still, since it is the surface's own hold on the pose that is in question.
-    pose_information = information[TWIST, TWIST]
+    pose_information = equations.information[TWIST, TWIST]
     spurious_shares, directions = eigh(noise_rows.T @ noise_rows, pose_information)
     real_shares = np.maximum(1 - _SPURIOUS_MARGIN * spurious_shares, _LEAST_REAL_SHARE)
-    widened = covariance.copy()
+    widened = equations.covariance
     widened[TWIST, TWIST] += directions * (1 / real_shares - 1) @ directions.T
     return widened

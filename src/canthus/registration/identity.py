@@ -12,7 +12,7 @@ from canthus.model.calibration import Signs
 from canthus.model.face_model import FaceModel
 from canthus.registration.differences import scalp_bumps
 from canthus.registration.fitted import Fitted
-from canthus.registration.icp import normal_equations
+from canthus.registration.icp import surface_term
 from canthus.registration.residuals import CONFLICT_MM
 
 _MODES = 200
@@ -57,8 +57,8 @@ def _log_bayes_factor(fitted: Fitted, face: Face) -> float:
 
     The heights y between the scans are J x + s I a + noise. Here x is the pose and the differences, I holds the ways
     in which people differ, a is N(0, 1), and s is the share of a stranger's difference. With x integrated out, the
-    heights give a the information G and the pull b. With M = 1 + s^2 G, the logarithm of the marginal likelihood
-    is (s^2 b^T M^-1 b - log det M) / 2.
+    heights give a the information G and the right-hand side b. With M = 1 + s^2 G, the logarithm of the marginal
+    likelihood is (s^2 b^T M^-1 b - log det M) / 2.
     """
     probes, alignment = fitted.probes, fitted.alignment
     columns = [alignment.jacobian, _stranger_heights_mm(face.model)[probes.vertices] * fitted.on_face[:, None]]
@@ -66,17 +66,18 @@ def _log_bayes_factor(fitted: Fitted, face: Face) -> float:
         columns.append(np.float32(_STRANGERS_SCALP_MM) * scalp_bumps(probes))
     rigidity = probes.rigidity * (fitted.on_face | probes.has_scalp)
     root_weights = fitted.lenient_root_weights(_KERNEL_WIDTH_MM, _UNEXPLAINED_SHAPE_MM, rigidity)
-    information, pull = normal_equations(np.hstack(columns), fitted.whole_heights_mm, root_weights)
+    equations = surface_term(np.hstack(columns), fitted.whole_heights_mm, root_weights)
+    information, rhs = equations.information, equations.rhs
 
     x, a = slice(alignment.jacobian.shape[1]), slice(alignment.jacobian.shape[1], None)  # as named above
     root = np.linalg.cholesky(information[x, x] + alignment.prior_information)
-    shared = solve_triangular(root, np.column_stack([information[x, a], pull[x]]), lower=True, check_finite=False)
+    shared = solve_triangular(root, np.column_stack([information[x, a], rhs[x]]), lower=True, check_finite=False)
     explained = shared.T @ shared
-    gains, pulls = information[a, a] - explained[:-1, :-1], pull[a] - explained[-1, :-1]
+    gains, own_rhs = information[a, a] - explained[:-1, :-1], rhs[a] - explained[-1, :-1]
 
     def log_likelihood(share: float) -> float:
         factor = np.linalg.cholesky(np.eye(len(gains)) + share**2 * gains)
-        whitened = solve_triangular(factor, share * pulls, lower=True, check_finite=False)
+        whitened = solve_triangular(factor, share * own_rhs, lower=True, check_finite=False)
         return float(whitened @ whitened / 2 - np.log(np.diag(factor)).sum())
 
     lookalike_share = _LOOKALIKE_SHARE * min(face.size, 1) ** _LIKENESS_OF_THE_YOUNG

@@ -107,7 +107,7 @@ def _start_from_swapped_landmarks(moving: Side, fixed: Side) -> tuple[Floats, An
     twins = {name: mirror_name(name) for name in moving.landmarks_mm if mirror_name(name) in fixed.landmarks_mm}
     anchors = paired_anchors(moving, fixed, twins)
     flip = reflection(_LEFT, np.zeros(3))
-    return procrustes(move(flip, anchors.moving_mm), anchors.fixed_mm, anchors.spreads_mm**-2.0) @ flip, anchors
+    return procrustes(move(flip, anchors.moving_mm), anchors.fixed_mm, anchors.sigmas_mm**-2.0) @ flip, anchors
 
 
 def _starts_from_planes(probes: Probes, fixed: Side, fixed_from_moving: Floats) -> list[Floats]:
@@ -122,8 +122,8 @@ def _starts_from_planes(probes: Probes, fixed: Side, fixed_from_moving: Floats) 
     for first, second in combinations(list(fixed.landmarks_mm.values())[:_MOST_PAIRED_LANDMARKS], 2):
         if lengths(first - second) > _LEAST_PAIR_DISTANCE_MM:
             reflections.append(reflection(first - second, (first + second) / 2))
-    if fixed.witness:
-        local_from_upright = fixed.local_from_scan @ fixed.witness.scan_from_upright
+    if fixed.identity_face:
+        local_from_upright = fixed.local_from_scan @ fixed.identity_face.scan_from_upright
         midplane = reflection(_LEFT, np.zeros(3))
         reflections.append(local_from_upright @ midplane @ np.linalg.inv(local_from_upright))
 

@@ -35,7 +35,7 @@ _OF_SCANNERS = (
     "relief",
     "firm skin",
 )
-_ONE_SCANNER_SHARE = 0.25  # of those families' spreads, that does not cancel between two scans by one scanner
+_ONE_SCANNER_SHARE = 0.25  # of those families' sigmas, that does not cancel between two scans by one scanner
 _GUESSED_SCALE, _RULED_OUT = Prior(20.0, 100.0), Prior(0.01, 100.0)
 
 
@@ -63,9 +63,9 @@ class Pair:
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
-        priors = {name: Prior(mm, PRIOR_STRENGTH) for name, mm in self.calibration.prior_spreads_mm[self.kinds].items()}
+        priors = {name: Prior(mm, PRIOR_STRENGTH) for name, mm in self.calibration.prior_sigmas_mm[self.kinds].items()}
         if self.request.is_one_scanner:
-            priors |= {name: Prior(_ONE_SCANNER_SHARE * priors[name].spread_mm, 1.0) for name in _OF_SCANNERS}
+            priors |= {name: Prior(_ONE_SCANNER_SHARE * priors[name].sigma_mm, 1.0) for name in _OF_SCANNERS}
         if self.is_scale_guessed:
             # A face alone cannot tell a large scale from the other bends of space, so those are ruled out.
             priors |= {"scale": _GUESSED_SCALE} | dict.fromkeys(("stretch", "gradients", "shear", "bowl"), _RULED_OUT)

@@ -80,10 +80,11 @@ def make_probes(moving: Side, fixed: Side, fixed_from_moving: Floats) -> Probes:
         face=None,
         upright_from_moving=np.eye(4),
     )
-    if moving.witness and (moving.face or not fixed.face):
-        face, upright_from_moving = moving.witness, moving.witness.upright_from_scan @ moving.scan_from_local
-    elif fixed.witness:
-        face = fixed.witness
+    if moving.identity_face and (moving.face or not fixed.face):
+        face = moving.identity_face
+        upright_from_moving = face.upright_from_scan @ moving.scan_from_local
+    elif fixed.identity_face:
+        face = fixed.identity_face
         upright_from_moving = face.upright_from_scan @ fixed.scan_from_local @ fixed_from_moving
     else:
         return probes

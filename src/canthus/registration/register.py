@@ -1,5 +1,6 @@
 """Register two sides: fit them, keep the scalp if it is bare, and gather the evidence for the verdict."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -17,18 +18,34 @@ from canthus.registration.request import Request
 from canthus.registration.result import Registration
 from canthus.registration.side import Side
 
+_log = logging.getLogger(__name__)
+
 
 def register_sides(moving: Side, fixed: Side, request: Request, calibration: Calibration) -> Registration:
+    """Register the moving side to the fixed one, probing whichever is the noisier."""
     return register_pair(ordered_pair(moving, fixed, request, calibration))
 
 
 def register_pair(pair: Pair) -> Registration:
-    fits = fit_pair(pair)
-    if fits.with_scalp and not pair.calibration.bare_scalp.log_odds(fits.with_scalp.signs) > 0:
-        fits = fits._replace(with_scalp=None)
+    fits = _without_covered_scalp(fit_pair(pair), pair.calibration)
     fitted = fits.with_scalp.fitted if fits.with_scalp else fits.face.fitted
     of_identity = identity_signs(fitted)
     pose, evidence = _result_pose(pair, fitted), _evidence(pair, fits, fitted, of_identity)
+    uncertainty = Uncertainty(fitted, widening_signs(fitted, of_identity, pair.image_count), pair.calibration.bound)
+    return _in_the_users_order(pair, pose, evidence, uncertainty)
+
+
+def _without_covered_scalp(fits: Fits, calibration: Calibration) -> Fits:
+    if fits.with_scalp is None:
+        return fits
+    log_odds = calibration.bare_scalp.log_odds(fits.with_scalp.signs)
+    _log.info(
+        "The scalp is %s: the log odds that it is bare are %.1f", "used" if log_odds > 0 else "left out", log_odds
+    )
+    return fits if log_odds > 0 else fits._replace(with_scalp=None)
+
+
+def _in_the_users_order(pair: Pair, pose: Floats, evidence: Evidence, uncertainty: Uncertainty) -> Registration:
     moving, fixed = pair.moving, pair.fixed
     if pair.is_reversed:
         moving, fixed, pose, evidence = fixed, moving, np.linalg.inv(pose), evidence.swapped()
@@ -39,7 +56,7 @@ def register_pair(pair: Pair) -> Registration:
         fixed_from_moving=pose,
         evidence=evidence,
         pair=pair,
-        uncertainty=Uncertainty(fitted, widening_signs(fitted, of_identity, pair.image_count), pair.calibration.bound),
+        uncertainty=uncertainty,
         doubts=(*(f"The moving scan {d}" for d in moving.doubts), *(f"The fixed scan {d}" for d in fixed.doubts)),
     )
 

@@ -9,12 +9,13 @@ from scipy.spatial.transform import Rotation
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats, Mask
 from canthus.geometry.cloud import Cloud
+from canthus.geometry.normal_equations import TWIST
 from canthus.geometry.rigid import lengths, move
 from canthus.geometry.sampling import voxel_means
 from canthus.landmarks import MID_HEAD_MM
 from canthus.model.calibration import Signs
 from canthus.registration.fitted import Fitted
-from canthus.registration.icp import FINE_STEPS, TWIST, Step, align, first_estimate
+from canthus.registration.icp import FINE_STEPS, Step, align, first_estimate
 from canthus.registration.pair import Pair
 from canthus.registration.probes import OFF_FACE, Probes, with_anatomy
 from canthus.registration.regions import NAMED
@@ -74,18 +75,18 @@ def _is_scalp(upright_mm: Floats, size: float) -> Mask:
 
 
 def _scalp_of(side: Side) -> _Scalp | None:
-    if side.witness is None or side.prepared is None:
+    if side.identity_face is None or side.prepared is None:
         return None
-    upright_from_local = side.witness.upright_from_scan @ side.scan_from_local
+    upright_from_local = side.identity_face.upright_from_scan @ side.scan_from_local
     # The cloud about the face already tells whether a scan goes over the top of the head.
     near_mm = move(upright_from_local, side.cloud.points)
-    on_crown = _is_scalp(near_mm, side.witness.size) & (near_mm[:, 2] < -50 * side.witness.size)
+    on_crown = _is_scalp(near_mm, side.identity_face.size) & (near_mm[:, 2] < -50 * side.identity_face.size)
     if np.count_nonzero(on_crown) * side.cloud.spacing**2 < _LEAST_CROWN_MM2:
         return None
     roughness_mm = side.cloud.roughness(side.cloud.points[on_crown][::10])
     added_mm = 0.0 if side.scan.kind == "image" else float(np.sqrt(max(roughness_mm**2 - side.noise_mm**2, 0)))
     points_mm = side.prepared.surface_in(side.local_from_scan, side.mm_per_unit)
-    on_scalp = _is_scalp(move(upright_from_local, points_mm), side.witness.size)
+    on_scalp = _is_scalp(move(upright_from_local, points_mm), side.identity_face.size)
     return _Scalp(voxel_means(points_mm[on_scalp], _VOXEL_MM), added_mm)
 
 
@@ -100,9 +101,9 @@ def _scalp_probes(of_face: Probes, scalp_mm: Floats) -> Probes:
 
 
 def _with_scalp(side: Side, scalp_mm: Floats) -> Side:
-    assert side.witness
-    upright_mm = move(side.witness.upright_from_scan @ side.scan_from_local, side.cloud.points)
-    is_kept = ~_is_scalp(upright_mm, side.witness.size)
+    assert side.identity_face
+    upright_mm = move(side.identity_face.upright_from_scan @ side.scan_from_local, side.cloud.points)
+    is_kept = ~_is_scalp(upright_mm, side.identity_face.size)
     skin = np.concatenate([side.cloud.skin[is_kept], np.ones(len(scalp_mm))])
     return replace(side, cloud=SkinCloud(np.vstack([side.cloud.points[is_kept], scalp_mm]), skin))
 

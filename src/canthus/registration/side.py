@@ -27,10 +27,10 @@ class Side:
     scan_from_local: Floats
     cloud: SkinCloud
     landmarks_mm: dict[str, Floats] = field(default_factory=dict)
-    spreads_mm: dict[str, float] = field(default_factory=dict)
+    sigmas_mm: dict[str, float] = field(default_factory=dict)
     face: Face | None = None
     """The face that gave the landmarks, whose upright frame is then the local one. None with the user's own."""
-    witness: Face | None = None
+    identity_face: Face | None = None
     """A face that can say who this is: `face`, or one that was found where the user's landmarks lie."""
     prepared: Prepared | None = None
     """None for a followed frame, which needs no preparing."""
@@ -67,7 +67,7 @@ class Side:
 
     def notes(self, role: str) -> list[str]:
         """Return those of its face that bear on a registration."""
-        notes = [*self.witness.correction_notes, *self.witness.image_doubts] if self.witness else []
+        notes = [*self.identity_face.correction_notes, *self.identity_face.image_doubts] if self.identity_face else []
         return [f"The {role} scan: {note}" for note in notes]
 
     def precompute(self, *, is_moving: bool) -> None:
@@ -100,16 +100,16 @@ def located_side(face: Face) -> Side:
     if face.faces_in_scan > 1 and not face.is_chosen:
         doubts.append(f"holds {face.faces_in_scan} faces, and the clearest was taken; choose one by its number.")
     names, mobility_mm = face.model.landmark_names, face.model.landmarks.of(face.model.mobility_mm[:, None])[:, 0]
-    spreads_mm = np.hypot(face.landmark_spread_mm, _MOBILE_SHARE * mobility_mm)
+    sigmas_mm = np.hypot(face.landmark_sigma_mm, _MOBILE_SHARE * mobility_mm)
     return Side(
         scan=face.scan,
         mm_per_unit=face.mm_per_unit,
         scan_from_local=face.scan_from_upright,
         cloud=face.skin_cloud,
         landmarks_mm=dict(zip(names, face.fitted_landmarks_mm, strict=True)),
-        spreads_mm=dict(zip(names, spreads_mm.tolist(), strict=True)),
+        sigmas_mm=dict(zip(names, sigmas_mm.tolist(), strict=True)),
         face=face,
-        witness=face,
+        identity_face=face,
         prepared=face.prepared,
         scale_is_estimate=face.scale_is_estimate,
         doubts=tuple(doubts),

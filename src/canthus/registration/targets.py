@@ -13,7 +13,7 @@ _FARTHEST_MM = 350.0  # from the face; that reaches the base of the neck
 
 def check_targets(targets: Mapping[str, Floats], side: Side) -> None:
     """They are in the side's own coordinates."""
-    farthest_mm = _FARTHEST_MM if side.witness else max(_FARTHEST_MM, 2 * lengths(side.cloud.points).max())
+    farthest_mm = _FARTHEST_MM if side.identity_face else max(_FARTHEST_MM, 2 * lengths(side.cloud.points).max())
     for name, target in targets.items():
         check_distance(name, float(lengths(move(side.local_from_scan, target))), side.mm_per_unit, farthest_mm)
 

@@ -23,7 +23,7 @@ class Tissues(NamedTuple):
 
     moves: dict[str, Floats]
     """Each (V + 1, 3, K), in the model's frame."""
-    lifts: dict[str, Floats]
+    normal_basis: dict[str, Floats]
     """Each (V + 1, K), along the normals."""
     rigidity: Floats
     """(V,), from 0 to 1: how little expression can move a vertex, and how alike two scanners see it."""
@@ -47,14 +47,14 @@ def tissues_of(model: FaceModel) -> Tissues:
         "gravity": _each_way(mean_mm, _near(mean_mm, (45, -28, -15), (22, 32, 30))),
         "brows": _each_way(mean_mm, _near(mean_mm, (22, 52, 12), (28, 12, 30))),
     }
-    lifts = {
-        "relief": _relief_lift(model, mean_mm[centres]),
+    normal_basis = {
+        "relief": _relief_basis(model, mean_mm[centres]),
         "window": on_nose[:, None],
-        "swelling": _swelling_lifts(mean_mm, softness),
+        "swelling": _swelling_basis(mean_mm, softness),
         "firm skin": bumps[:, mean_mm[centres, 1] > -20],
     } | {name: soft[:, None] * bumps[:, soft[centres] > _LEAST_BUMP_SHARE] for name, soft in softness.items()}
-    moves, lifts = ({name: _padded(field) for name, field in fields.items()} for fields in (moves, lifts))
-    return Tissues(moves, lifts, model.rigidity * (1 - _EYES_DOUBT * softness["eyelids"]))
+    moves, normal_basis = ({name: _padded(field) for name, field in fields.items()} for fields in (moves, normal_basis))
+    return Tissues(moves, normal_basis, model.rigidity * (1 - _EYES_DOUBT * softness["eyelids"]))
 
 
 def _padded(field: Floats) -> Floats:
@@ -96,18 +96,18 @@ def _softness(mean_mm: Floats) -> dict[str, Floats]:
     }
 
 
-def _relief_lift(model: FaceModel, even_mm: Floats) -> Floats:
-    """Return the (V, 1) lift that flattens the face's broad relief, as a time-of-flight camera does."""
+def _relief_basis(model: FaceModel, even_mm: Floats) -> Floats:
+    """Return the (V, 1) move along the normals by which a time-of-flight camera flattens the face's relief."""
     mean_mm = model.mean.astype(float)
     weights = gaussians(mean_mm[:, :2], even_mm[:, :2], _RELIEF_WIDTH_MM) * (even_mm[:, 2] > -60)
     to_smooth_mm = weights @ even_mm[:, 2] / weights.sum(axis=1) - mean_mm[:, 2]
     facing = vertex_normals(mean_mm, model.triangles)[:, 2].clip(0) * (mean_mm[:, 2] > -60)
-    lift: Floats = (_RELIEF_PER_WEIGHT * to_smooth_mm * facing)[:, None]
-    return lift
+    basis: Floats = (_RELIEF_PER_WEIGHT * to_smooth_mm * facing)[:, None]
+    return basis
 
 
-def _swelling_lifts(mean_mm: Floats, softness: dict[str, Floats]) -> Floats:
-    """Return lifts of the cheeks and the lids, each whole and both together, and of broad parts of them.
+def _swelling_basis(mean_mm: Floats, softness: dict[str, Floats]) -> Floats:
+    """Return outward moves of the cheeks and the lids, each whole and both together, and of broad parts of them.
 
     Small independent bumps seldom add up to so wide a change, so without these it would be taken for a nod.
     """

@@ -45,7 +45,7 @@ def _most_agreed_pose(votes: Votes) -> Floats | None:
     pose: Floats = poses[votes.agreement(poses, _LOOSE_MM).sum(axis=1).argmax()]
     try:
         for slack_mm in (_LOOSE_MM, _MIDDLE_MM, _TIGHT_MM):
-            pose = procrustes(votes.seeds, votes.positions_mm, votes.agreement(pose, slack_mm) / votes.spread_mm**2)
+            pose = procrustes(votes.seeds, votes.positions_mm, votes.agreement(pose, slack_mm) / votes.sigma_mm**2)
     except UsageError:
         return None
     return pose

@@ -28,7 +28,7 @@ class Votes(NamedTuple):
     """(S,): the probability that the patch is part of a face."""
     positions_mm: Floats
     """(S, 3): where the network places each seed in the face's upright frame."""
-    spread_mm: Floats
+    sigma_mm: Floats
     """(S,): the network's estimate of that position's error."""
     rotations: Floats
     """(S, 3, 3): upright from cloud."""
@@ -36,7 +36,7 @@ class Votes(NamedTuple):
     @property
     def doubt_mm(self) -> Floats:
         """Lowest for the most useful votes."""
-        return self.spread_mm / self.confidence
+        return self.sigma_mm / self.confidence
 
     def where(self, keep: Mask) -> "Votes":
         return Votes(*(array[keep] for array in self))
@@ -55,7 +55,7 @@ class Votes(NamedTuple):
         """
         rotations, shifts = upright_from_cloud[..., :3, :3], upright_from_cloud[..., None, :3, 3]
         misses_mm = lengths(self.seeds @ rotations.swapaxes(-1, -2) + shifts - self.positions_mm)
-        misses = misses_mm / (slack_mm + self.spread_mm / 2)
+        misses = misses_mm / (slack_mm + self.sigma_mm / 2)
         # The angle between rotations A and B has the cosine (trace(A B^T) - 1) / 2.
         traces = rotations.reshape(*rotations.shape[:-2], 9) @ self.rotations.reshape(-1, 9).T
         cosines = (traces - 1) / 2
@@ -67,7 +67,7 @@ _NO_VOTES = Votes(
     seeds=np.empty((0, 3)),
     confidence=np.empty(0),
     positions_mm=np.empty((0, 3)),
-    spread_mm=np.empty(0),
+    sigma_mm=np.empty(0),
     rotations=np.empty((0, 3, 3)),
 )
 
@@ -91,7 +91,7 @@ def _vote_with_best_turns(patches: Patches, bundle: Bundle, turn_step: int) -> V
         return _NO_VOTES
     turns = tried_sides[:, None] * sectors + np.arange(0, sectors, turn_step)
     maps = turned_maps(patches.maps[tried_patches], turns).reshape(turns.size, -1)
-    logits, positions_mm, spread_mm, directions = bundle.finder(maps)
+    logits, positions_mm, sigma_mm, directions = bundle.finder(maps)
 
     patch_of_row = tried_patches.repeat(turns.shape[1])
     by_patch_then_logit = np.lexsort([-logits, patch_of_row])
@@ -106,7 +106,7 @@ def _vote_with_best_turns(patches: Patches, bundle: Bundle, turn_step: int) -> V
         seeds=patches.seeds[voters],
         confidence=expit(logits[best]),
         positions_mm=positions_mm[best],
-        spread_mm=spread_mm[best],
+        sigma_mm=sigma_mm[best],
         rotations=np.stack([left, np.cross(forward, left), forward], axis=1),
     )
 

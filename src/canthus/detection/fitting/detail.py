@@ -9,7 +9,7 @@ from canthus.detection.fitting.heights import skin_heights
 from canthus.detection.fitting.skin import SkinCloud
 from canthus.geometry.arrays import Floats
 from canthus.geometry.mesh import vertex_normals
-from canthus.geometry.robust import geman_mcclure, robust_spread
+from canthus.geometry.robust import geman_mcclure, robust_sigma
 from canthus.model.face_model import FaceModel
 
 # Set by trial on generated heads.
@@ -38,7 +38,7 @@ def follow_detail(model: FaceModel, cloud: SkinCloud, vertices: Floats, passes: 
         misfit_mm += change_mm
 
     residuals_mm = heights_mm - change_mm
-    noise_mm = min(robust_spread(residuals_mm, weights), MOST_NOISE_MM)
+    noise_mm = min(robust_sigma(residuals_mm, weights), MOST_NOISE_MM)
     # A small misfit is mostly noise, and the model's own shape is then the better guess.
     followed_mm = misfit_mm * (1 - geman_mcclure(misfit_mm, _NEGLIGIBLE_MISFIT_MM))
     return Detail(

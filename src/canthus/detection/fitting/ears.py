@@ -15,7 +15,7 @@ from canthus.model.face_model import FaceModel
 # Set by trial on generated heads, and given for an adult.
 _CENTRE_MM, _RADIUS_MM = np.array([78, 24, -92]), 25.0
 _PIXEL_MM, _REACH_PIXELS = 2.0, 7
-_SHIFT_SPREAD_MM = 24.0  # a shift this long needs a likeness better by 0.5
+_SHIFT_SIGMA_MM = 24.0  # a shift this long needs a likeness better by 0.5
 _LEAST_LIKENESS, _LEAST_SEEN_SHARE = 0.45, 0.7
 _FEWEST_VERTICES = 30
 _FACE_SLACK_MM = 3.0  # how far the face may move with an ear; the ears must keep to within 1 mm
@@ -72,5 +72,5 @@ def _best_shift_mm(ear_mm: Floats, scan_mm: Floats) -> Floats:
     usual, scanned = (heights - heights @ plane @ plane.T for heights in (ear_mm[:, 0], scanned_mm))
     likenesses = normalised(scanned) * is_seen @ normalised(usual)
     likenesses[is_seen.mean(axis=1) < _LEAST_SEEN_SHARE] = 0
-    best = np.argmax(likenesses - 0.5 * (lengths(shifts * _PIXEL_MM) / _SHIFT_SPREAD_MM) ** 2)
+    best = np.argmax(likenesses - 0.5 * (lengths(shifts * _PIXEL_MM) / _SHIFT_SIGMA_MM) ** 2)
     return np.append(0, shifts[best] * _PIXEL_MM) if likenesses[best] > _LEAST_LIKENESS else np.zeros(3)

@@ -17,7 +17,7 @@ from canthus.geometry.blend import Blend
 from canthus.geometry.rigid import lengths
 from canthus.model.face_model import FaceModel
 
-_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM = 6.0, 2.5  # about twice the experts' mean errors
+_MISSING_LANDMARK_SIGMA_MM, _VISIBLE_LANDMARK_SIGMA_MM = 6.0, 2.5  # about twice the experts' mean errors
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,13 +50,13 @@ class Fit:
         turned_mm: Floats = factors_mm @ self.cloud_from_model[:3, :3].T
         return turned_mm
 
-    def spread_mm(self, points: Blend) -> Floats:
+    def sigma_mm(self, points: Blend) -> Floats:
         """(N,): the posterior root-mean-square error of each."""
         return lengths(lengths(self.error_factors_mm(points)).T)
 
     @cached_property
-    def landmark_spread_mm(self) -> Floats:
-        return self.spread_mm(self.model.landmarks)
+    def landmark_sigma_mm(self) -> Floats:
+        return self.sigma_mm(self.model.landmarks)
 
 
 def fit_face(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Fit:
@@ -81,8 +81,8 @@ def fit_five(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Fl
 
 
 def _problem(model: FaceModel, cloud: SkinCloud, five_mm: Floats, visibility: Floats) -> Problem:
-    five_spread_mm = np.interp(visibility, (0, 1), (_MISSING_LANDMARK_SPREAD_MM, _VISIBLE_LANDMARK_SPREAD_MM))
-    return Problem(model, cloud, five_mm, five_spread_mm)
+    five_sigma_mm = np.interp(visibility, (0, 1), (_MISSING_LANDMARK_SIGMA_MM, _VISIBLE_LANDMARK_SIGMA_MM))
+    return Problem(model, cloud, five_mm, five_sigma_mm)
 
 
 def _from_mean_face(problem: Problem, steps: Sequence[Step]) -> Descent:

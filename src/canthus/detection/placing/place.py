@@ -59,11 +59,11 @@ def signs_at(detection: Detection, points: Blend, observed: Mask) -> FitSigns:
     fit = detection.fit
     blink_mm = fit.size * lengths(points.of(fit.model.basis[fit.model.lids_gesture].T))
     is_on_scanned_lid = (blink_mm > _LEAST_BLINK_MM * fit.size) & detection.has_skin_at(points.of(fit.vertices))
-    spread_mm, local_misfit_mm = side_by_side(
-        lambda: fit.spread_mm(points), lambda: _local_misfit_mm(detection, points.of(fit.vertices))
+    sigma_mm, local_misfit_mm = side_by_side(
+        lambda: fit.sigma_mm(points), lambda: _local_misfit_mm(detection, points.of(fit.vertices))
     )
     return FitSigns(
-        spread_mm=spread_mm,
+        sigma_mm=sigma_mm,
         observed=observed,
         misfit_mm=detection.misfit_mm,
         noise_mm=fit.noise_mm,

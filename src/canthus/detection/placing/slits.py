@@ -16,7 +16,7 @@ _OF_SHUT_LIDS = {"outer_canthus": (0.6, 0, 0.8), "upper_lid": (0.1, 0, 1), "lowe
 _SHUT = 0.75  # a weight of the lids' gesture
 _HALF_WIDTH_MM, _DEPTH_MM = 1.0, 8.0
 _STEP_MM, _HALF_STEPS, _SMOOTHING_STEPS = 0.7, 10, 7
-_SPREAD_MM = 2.0  # of the model's place about the crease
+_SIGMA_MM = 2.0  # of the model's place about the crease
 _LEAST_DEPTH_MM, _LEAST_DEPTH_IN_NOISES = 0.15, 1.0
 
 
@@ -49,10 +49,10 @@ def _bottom_of_crease_mm(points_mm: Floats, noise_mm: float) -> Floats:
     heights_mm = _STEP_MM * np.arange(-_HALF_STEPS, _HALF_STEPS + 1)
     # Under the mean of the profile a little above and below, which a slope does not change.
     depths_mm = ndimage.uniform_filter1d(profile_mm, _SMOOTHING_STEPS, mode="nearest") - profile_mm
-    best = int(np.argmax(depths_mm * np.exp(-0.5 * (heights_mm / _SPREAD_MM) ** 2)))
+    best = int(np.argmax(depths_mm * np.exp(-0.5 * (heights_mm / _SIGMA_MM) ** 2)))
     if (
         depths_mm[best] < max(_LEAST_DEPTH_MM, _LEAST_DEPTH_IN_NOISES * noise_mm)
-        or abs(heights_mm[best]) > 2 * _SPREAD_MM
+        or abs(heights_mm[best]) > 2 * _SIGMA_MM
     ):
         best = _HALF_STEPS
     return np.array([0, heights_mm[best], profile_mm[best]])

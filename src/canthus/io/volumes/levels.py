@@ -8,13 +8,13 @@ from scipy.spatial import ConvexHull
 from skimage import filters
 
 from canthus.geometry.arrays import Floats, Mask
-from canthus.geometry.robust import robust_spread
+from canthus.geometry.robust import robust_sigma
 
 # Set by trial on generated volumes.
 _HOUNSFIELD_AIR, _HOUNSFIELD_SOFT_TISSUE = -1000.0, 100.0
 _LEAST_HOUNSFIELD_AIR_SHARE = 0.02
 _CT_SHARE, _MRI_SHARE = 0.5, 0.3  # of the way from air to tissue; in MRI, skin is dimmer than what lies under it
-_MOST_CT_TISSUE_SPREAD = 0.05  # of the step from air: in CT all soft tissue is nearly one value, and in MRI it is not
+_MOST_CT_TISSUE_SIGMA = 0.05  # of the step from air: in CT all soft tissue is nearly one value, and in MRI it is not
 _LEAST_PADDING_SHARE = 0.005
 _LEAST_CONVEXITY = 0.96  # a box or a cylinder fills its hull, and a head fills about 0.9 of its own
 _LEAST_DARK_RIM_SHARE = 0.5
@@ -74,9 +74,9 @@ def grey_levels(sample: Floats) -> Levels:
     is_tissue = sample > _tissue_threshold(sample)
     if not is_tissue.any():
         return Levels(air=float(sample.max()), skin=float(sample.max()), air_noise=0.0)
-    air, air_noise = _median_and_spread(sample[~is_tissue])
-    tissue, tissue_spread = _median_and_spread(sample[is_tissue])
-    is_ct = is_hounsfield or tissue_spread < _MOST_CT_TISSUE_SPREAD * (tissue - air)
+    air, air_noise = _median_and_sigma(sample[~is_tissue])
+    tissue, tissue_sigma = _median_and_sigma(sample[is_tissue])
+    is_ct = is_hounsfield or tissue_sigma < _MOST_CT_TISSUE_SIGMA * (tissue - air)
     return Levels(
         air=air,
         skin=air + (tissue - air) * (_CT_SHARE if is_ct else _MRI_SHARE),
@@ -85,6 +85,6 @@ def grey_levels(sample: Floats) -> Levels:
     )
 
 
-def _median_and_spread(values: Floats) -> tuple[float, float]:
+def _median_and_sigma(values: Floats) -> tuple[float, float]:
     median = float(np.median(values))
-    return median, robust_spread(values - median, np.ones(len(values)))
+    return median, robust_sigma(values - median, np.ones(len(values)))

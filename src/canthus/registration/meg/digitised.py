@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.cloud import Cloud
+from canthus.geometry.normal_equations import point_jacobian
 from canthus.geometry.rigid import lengths, move, procrustes, rigid
 from canthus.geometry.sampling import farthest_points
 from canthus.io.digitisations.digitisation import FEWEST_POINTS, Digitisation
-from canthus.registration.bound import radius95_mm, twist_jacobian
+from canthus.registration.bound import radius95_mm
 from canthus.registration.meg.head import MriHead
 from canthus.registration.meg.identity import same_head_log_odds
 from canthus.registration.meg.scalp_fit import ScalpPose, fit_scalp
@@ -41,7 +42,7 @@ class ScalpEvidence:
     standoff_mm: float
     """The points' median height above the skin."""
     noise_mm: float
-    """The spread of the residual."""
+    """The sigma of the residual."""
     shape_rms_mm: float
     """The residual that neighbouring points share, which the digitiser's noise is not."""
     unlikeliness: float
@@ -76,7 +77,7 @@ class DigitisedFit:
         return "Digitise the nose and the brow too."
 
     def error_bound95_mm(self, target_mm: Floats) -> float:
-        jacobian, in_head_mm = twist_jacobian(target_mm), move(np.linalg.inv(self.mri_from_head_mm), target_mm)
+        jacobian, in_head_mm = point_jacobian(target_mm), move(np.linalg.inv(self.mri_from_head_mm), target_mm)
         by_scale_mm = (self.evidence.scale - 1) * (in_head_mm - MID_BRAIN_MM) @ self.mri_from_head_mm[:3, :3].T
         return max(
             radius95_mm(

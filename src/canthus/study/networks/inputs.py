@@ -97,9 +97,9 @@ def _level(finer: Floats, centres: Floats, radius_mm: float) -> tuple[Indices, I
 
 def hierarchy_inputs(upright_mm: Floats, recipe: StudyRecipe) -> Inputs:
     cloud = Cloud(_network_points(upright_mm, recipe))
-    spread = cloud.points[farthest_points(cloud.points, len(cloud.points) // _THINNING)]
+    sigma = cloud.points[farthest_points(cloud.points, len(cloud.points) // _THINNING)]
     # Every prefix of a farthest-point order is itself evenly spread.
-    levels = [cloud.points, *(spread[: len(spread) // _THINNING**depth] for depth in range(3))]
+    levels = [cloud.points, *(sigma[: len(sigma) // _THINNING**depth] for depth in range(3))]
     radius_mm = _BALL_RADIUS * recipe.graphs.voxel_mm
     links = (_level(levels[depth], levels[depth + 1], radius_mm * 2**depth) for depth in range(3))
     return Hierarchy._make(chain(_positions_and_normals(cloud, recipe), *links))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from canthus.geometry.arrays import Floats, Indices
 from canthus.geometry.rigid import lengths
 
-_ADULT_SPREAD_MM = 48.0  # the mean head's five landmarks lie this far from their centre, on average
+_ADULT_SIGMA_MM = 48.0  # the mean head's five landmarks lie this far from their centre, on average
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,4 +19,4 @@ class ScannedFace:
     @property
     def size(self) -> float:
         """Relative to the mean adult."""
-        return float(lengths(self.five).mean() / _ADULT_SPREAD_MM)
+        return float(lengths(self.five).mean() / _ADULT_SIGMA_MM)

@@ -99,7 +99,7 @@ def learn_face_model(heads: HeadModel, recipe: FaceModelRecipe, rng: Generator) 
     gestures = [pair.sum(axis=0) for pair in twins]
     differences = [pair[0] - pair[1] for pair in twins if len(pair) == 2]
     expression = np.array(gestures + differences)
-    bias_mm, spread_mm = _sampling_errors(heads, vertices, triangles, recipe.people // _PEOPLE_PER_SCAN + 2, rng)
+    bias_mm, sigma_mm = _sampling_errors(heads, vertices, triangles, recipe.people // _PEOPLE_PER_SCAN + 2, rng)
     return FaceModel(
         mean=heads.neutral[vertices],
         triangles=triangles,
@@ -110,6 +110,6 @@ def learn_face_model(heads: HeadModel, recipe: FaceModelRecipe, rng: Generator) 
         expression=rounded(expression),
         is_gesture=np.arange(len(expression)) < len(gestures),
         height_bias_mm=bias_mm,
-        height_spread_mm=spread_mm,
+        height_spread_mm=sigma_mm,
         surface=learn_surface(heads, heads.neutral[vertices], triangles, recipe.surface_spacing_mm, rng),
     )

@@ -141,7 +141,7 @@ def _sitting(
 ) -> Sitting | None:
     with suppress(NoFaceError, UsageError):  # the latter, for clicks on a part that was not scanned
         scanned = capture(head, device, families, rng)
-        if (side := _side(scanned, route, bundle)).witness and not side.doubts:
+        if (side := _side(scanned, route, bundle)).identity_face and not side.doubts:
             return Sitting(device, frozenset({*families, route}), scanned, side)
     return None
 

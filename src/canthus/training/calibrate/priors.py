@@ -11,11 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from canthus.geometry.arrays import Floats
+from canthus.geometry.normal_equations import TWIST, WEIGHTS
 from canthus.model.calibration import Calibration
 from canthus.registration.bound import target_jacobian
 from canthus.registration.fitted import Fitted
 from canthus.registration.fitting import fit_bare_face
-from canthus.registration.icp import TWIST, WEIGHTS, family_spreads_mm, normal_equations
+from canthus.registration.icp import family_sigmas_mm, surface_term
 from canthus.registration.pair import PRIOR_STRENGTH
 from canthus.registration.scalp import extend_to_scalp
 from canthus.training.calibrate.couples import Case
@@ -24,10 +25,10 @@ from canthus.training.calibrate.regression import require, rounded
 
 _KERNEL_WIDTH_MM, _UNEXPLAINED_SHAPE_MM = 4.0, 0.1
 # The true pose is given loosely, since a shift of the whole skin is the bound's business and no family's.
-_SHIFT_SPREAD_MM, _TARGET_SPREAD_MM = 0.8, 0.4
-_SPREAD_UPDATES, _POOLING_STEPS = 4, 50
+_SHIFT_SIGMA_MM, _TARGET_SIGMA_MM = 0.8, 0.4
+_SIGMA_UPDATES, _POOLING_STEPS = 4, 50
 _FEWEST_PAIRS = 15
-_LEAST_SPREAD_MM = 0.05
+_LEAST_SIGMA_MM = 0.05
 _COVERINGS = {"hair", "cap", "tight drape", "moulded mask", "tape and tubes", "damaged view"}
 _BARE_EDGE_QUANTILE = 0.84  # a false edge costs only some skin, and a missed one costs accuracy
 
@@ -55,51 +56,51 @@ def shown_by(case: Case, calibration: Calibration) -> Shown:
 def _given_the_true_pose(fitted: Fitted, targets_mm: Floats, errors_mm: Floats) -> dict[str, tuple[float, float]]:
     alignment, differences = fitted.alignment, fitted.differences
     roots = fitted.lenient_root_weights(_KERNEL_WIDTH_MM, _UNEXPLAINED_SHAPE_MM, np.sqrt(fitted.probes.rigidity))
-    information, pull = normal_equations(alignment.jacobian, fitted.whole_heights_mm, roots)
+    of_surface = surface_term(alignment.jacobian, fitted.whole_heights_mm, roots)
     of_targets = np.vstack([target_jacobian(fitted, target_mm) for target_mm in targets_mm])
     of_shift = np.kron(np.ones((len(targets_mm), len(targets_mm))), np.eye(3))
-    precision = np.linalg.inv(_SHIFT_SPREAD_MM**2 * of_shift + _TARGET_SPREAD_MM**2 * np.eye(len(of_shift)))
-    information = information + of_targets.T @ precision @ of_targets + alignment.prior_information
-    pull = pull - errors_mm.ravel() @ precision @ of_targets
+    precision = np.linalg.inv(_SHIFT_SIGMA_MM**2 * of_shift + _TARGET_SIGMA_MM**2 * np.eye(len(of_shift)))
+    information = of_surface.information + of_targets.T @ precision @ of_targets + alignment.prior_information
+    rhs = of_surface.rhs - errors_mm.ravel() @ precision @ of_targets
 
-    diagonal, spreads_mm = np.arange(TWIST.stop, len(pull)), alignment.estimate.spreads_mm
+    diagonal, sigmas_mm = np.arange(TWIST.stop, len(rhs)), alignment.estimate.sigmas_mm
     of_data = np.diag(information - alignment.prior_information)[WEIGHTS]
-    for update in range(_SPREAD_UPDATES):
+    for update in range(_SIGMA_UPDATES):
         for name, columns in differences.families.items():
-            information[diagonal[columns], diagonal[columns]] = of_data[columns] + spreads_mm[name] ** -2
+            information[diagonal[columns], diagonal[columns]] = of_data[columns] + sigmas_mm[name] ** -2
         covariance = np.linalg.inv(information)
-        weights, variances = (covariance @ pull)[WEIGHTS], np.diag(covariance)[WEIGHTS]
-        if update < _SPREAD_UPDATES - 1:
-            spreads_mm = family_spreads_mm(differences, spreads_mm, weights, variances)
+        weights, variances = (covariance @ rhs)[WEIGHTS], np.diag(covariance)[WEIGHTS]
+        if update < _SIGMA_UPDATES - 1:
+            sigmas_mm = family_sigmas_mm(differences, sigmas_mm, weights, variances)
     return {
-        name: (float(np.sum(1 - variances[columns] / spreads_mm[name] ** 2)), float(np.sum(weights[columns] ** 2)))
+        name: (float(np.sum(1 - variances[columns] / sigmas_mm[name] ** 2)), float(np.sum(weights[columns] ** 2)))
         for name, columns in differences.families.items()
     }
 
 
 def with_priors(calibration: Calibration, pairs: Sequence[Shown]) -> Calibration:
-    """A family that too few pairs of some kinds show, as a scalp in two depth frames, keeps its spread."""
+    """A family that too few pairs of some kinds show, as a scalp in two depth frames, keeps its sigma."""
     edge_scores = [pair.bare_edge_score for pair in pairs if pair.bare_edge_score is not None]
     require(len(edge_scores), _FEWEST_PAIRS)
-    spreads_mm = {
+    sigmas_mm = {
         kinds: {
             name: _pooled_mm(
                 [pair.families[name] for pair in pairs if pair.kinds == kinds and name in pair.families], mm
             )
             for name, mm in of_kinds.items()
         }
-        for kinds, of_kinds in calibration.prior_spreads_mm.items()
+        for kinds, of_kinds in calibration.prior_sigmas_mm.items()
     }
     least_edge_score = rounded(np.quantile(edge_scores, _BARE_EDGE_QUANTILE))
-    return replace(calibration, prior_spreads_mm=spreads_mm, least_edge_score=least_edge_score)
+    return replace(calibration, prior_sigmas_mm=sigmas_mm, least_edge_score=least_edge_score)
 
 
-def _pooled_mm(shown: Sequence[tuple[float, float]], spread_mm: float) -> float:
-    """Return the likeliest spread of a Student's t, by expectation and maximisation."""
+def _pooled_mm(shown: Sequence[tuple[float, float]], sigma_mm: float) -> float:
+    """Return the likeliest sigma of a Student's t, by expectation and maximisation."""
     if len(shown) < _FEWEST_PAIRS:
-        return spread_mm
+        return sigma_mm
     determined, squares_mm2 = np.transpose(shown)
     for _ in range(_POOLING_STEPS):
-        precisions = (PRIOR_STRENGTH + determined) / (PRIOR_STRENGTH * spread_mm**2 + squares_mm2)
-        spread_mm = max(float(np.sqrt(precisions @ squares_mm2 / (precisions @ determined))), _LEAST_SPREAD_MM)
-    return rounded(spread_mm)
+        precisions = (PRIOR_STRENGTH + determined) / (PRIOR_STRENGTH * sigma_mm**2 + squares_mm2)
+        sigma_mm = max(float(np.sqrt(precisions @ squares_mm2 / (precisions @ determined))), _LEAST_SIGMA_MM)
+    return rounded(sigma_mm)

@@ -27,12 +27,12 @@ def rounded(value: float | np.floating) -> float:
 
 
 def fit_logistic(cases: Sequence[Signs], labels: Sequence[bool], ridge: float = 0.3) -> Logistic:
-    """`ridge` acts on each slope in units of its sign's spread. The default just keeps a perfect separation finite."""
+    """`ridge` acts on each slope in units of its sign's sigma. The default just keeps a perfect separation finite."""
     require(min(sum(labels), len(labels) - sum(labels)), _FEWEST_OF_EACH_CLASS)
     names, truth = sorted(cases[0]), np.array(labels, float)
     signs = np.array([[case[name] for name in names] for case in cases])
-    means, spreads = signs.mean(axis=0), signs.std(axis=0) + 1e-9
-    design = np.column_stack([(signs - means) / spreads, np.ones(len(signs))])
+    means, sigmas = signs.mean(axis=0), signs.std(axis=0) + 1e-9
+    design = np.column_stack([(signs - means) / sigmas, np.ones(len(signs))])
     penalties = np.append(np.full(len(names), ridge), 0)
 
     def cost(weights: Floats) -> tuple[float, Floats]:
@@ -41,5 +41,5 @@ def fit_logistic(cases: Sequence[Signs], labels: Sequence[bool], ridge: float = 
         return float(value), (expit(log_odds) - truth) @ design + penalties * weights
 
     weights = minimize(cost, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
-    slopes = weights[:-1] / spreads
+    slopes = weights[:-1] / sigmas
     return Logistic(rounded(weights[-1] - slopes @ means), dict(zip(names, map(rounded, slopes), strict=True)))

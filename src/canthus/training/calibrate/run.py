@@ -92,7 +92,7 @@ class Calibrating:
         """Return the rows of all the jobs, of which only those with no result on disk are run."""
         manifest = _bundle(self.bundle_folder).manifest
         networks = manifest.sha256, manifest.patches, manifest.graphs, manifest.fusion
-        fitted = calibration.acceptance, calibration.prior_spreads_mm, calibration.least_edge_score
+        fitted = calibration.acceptance, calibration.prior_sigmas_mm, calibration.least_edge_score
         settings = [__version__, networks, fitted, self.recipe, self.seed, [model.digest for model in self.heads]]
         digest = hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:16]
         paths = [self.folder / f"stage-{stage}-{digest}-{index}.msgpack" for index in range(len(works))]

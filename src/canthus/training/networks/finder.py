@@ -15,7 +15,7 @@ class PatchVotes(NamedTuple):
     """(S,): a patch of a face, seen from outside and upright."""
     position_mm: Tensor
     """(S, 3): the seed in the face's upright frame."""
-    spread_mm: Tensor
+    sigma_mm: Tensor
     """(S,): the expected error of that position."""
     directions: Tensor
     """(S, 2, 3): the face's up and forward, in the patch's axes."""

@@ -99,7 +99,7 @@ def finder_task(recipe: Recipe, models: Sequence[HeadModel], team: Team) -> Task
         votes = network(tensor(turned_maps(patches.maps, turns[:, None])[:, 0]))
         directions = turned_axes(patches.axes, turns, sectors)[:, :, 1:].swapaxes(1, 2)
         errors_mm = (votes.position_mm - tensor(patches.positions_mm)).norm(dim=1)
-        position = errors_mm / votes.spread_mm + votes.spread_mm.log()
+        position = errors_mm / votes.sigma_mm + votes.sigma_mm.log()
         direction = (votes.directions - tensor(directions)).norm(dim=2).sum(1)
         return (functional.softplus(-votes.logit) + position + 2 * direction).mean(), errors_mm.median()
 
