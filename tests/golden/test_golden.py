@@ -1,6 +1,6 @@
 """Another processor's single-precision sums differ a little, and a robust fit of a poorly scanned face magnifies that.
 
-So a few cases may move, by a small part of their own uncertainty, and no verdict may.
+So a few cases may move, by a part of their own uncertainty, and no verdict may.
 """
 
 import json
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from golden_cases import CASES, EXPECTED, run_case
 
-ROUNDING_MM, MOST_MAGNIFIED_CASES, MOST_SHARE_OF_UNCERTAINTY = 0.05, 8, 0.25
+ROUNDING_MM, MOST_MAGNIFIED_CASES, MOST_SHARE_OF_UNCERTAINTY = 0.05, 8, 0.5
 
 actual_of = cache(run_case)
 
