@@ -21,6 +21,10 @@ class UsageError(CanthusError, ValueError):
     """An argument or option is wrong, or needs an extra that is not installed."""
 
 
+class NotTrustedError(CanthusError):
+    """A registration that is not trusted was to be saved or applied, and was not forced."""
+
+
 class NoFaceError(CanthusError):
     """The surface was read, but holds no face."""
 

@@ -9,6 +9,7 @@ from canthus.errors import UsageError
 from canthus.frames import Frame, Space, change_of_frame
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import dots, invert, move, normalised, rigid, scaling
+from canthus.result import Result
 
 FIVE = ("right_outer_canthus", "left_outer_canthus", "nasal_tip", "right_nasolabial", "left_nasolabial")
 CLASSIC = (
@@ -71,10 +72,11 @@ class Landmark:
 
 
 @dataclass(frozen=True, eq=False)
-class LandmarkSet:
+class LandmarkSet(Result):
     """Named landmarks, with what is known of the coordinates that they are in."""
 
     landmarks: dict[str, Landmark]
+    """Each by its name."""
     mm_per_unit: float | None = None
     """The unit of the scan that they belong to, where it is known."""
     space: Space | None = None
@@ -89,7 +91,7 @@ class LandmarkSet:
 
     @property
     def frame(self) -> Frame:
-        """Of the scan that they belong to."""
+        """The unit and space of the scan that they belong to."""
         return Frame(self.mm_per_unit, self.space, self.shown_from_own)
 
     @property
@@ -105,7 +107,7 @@ class LandmarkSet:
         return replace(self, landmarks=marks)
 
     def only(self, names: Iterable[str]) -> "LandmarkSet":
-        """Those of these that it has, in this order."""
+        """Return the named landmarks that it has, in this order."""
         return replace(self, landmarks={name: self.landmarks[name] for name in names if name in self.landmarks})
 
     def in_mm(self) -> "LandmarkSet":
@@ -116,7 +118,7 @@ class LandmarkSet:
         return replace(self.moved(scaling(self.mm_per_unit)), converted_to_mm=True)
 
     def on(self, frame: Frame) -> "LandmarkSet":
-        """In the coordinates of a scan with this frame. Millimetres stay so for as long as its unit is unknown."""
+        """Return them in the coordinates of a scan with this frame. Millimetres stay so while its unit is unknown."""
         if not self.converted_to_mm:
             moved = self.moved(change_of_frame(self.frame, frame)).landmarks
             return LandmarkSet.in_frame(moved, replace(frame, mm_per_unit=frame.mm_per_unit or self.mm_per_unit))

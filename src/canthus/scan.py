@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from canthus.errors import InputError, NoFaceError
 from canthus.frames import Frame, Space
 from canthus.geometry.arrays import Floats, Indices, Mask
+from canthus.result import Result
 from canthus.texture import Texture
+from canthus.units import unit_name
 
 
 class Section(NamedTuple):
@@ -51,11 +53,14 @@ class NoHeadError(NoFaceError):
     sections: tuple[Section, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class Scan:
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Result):
+    """A cloud or a mesh in its own coordinates and units, as `read` gives it."""
+
     points: Floats
     """(N, 3): the cloud or the mesh's vertices, in the file's order. Some may be NaN."""
     triangles: Indices | None = None
+    """(F, 3), or None for a cloud."""
     colours: NDArray[np.uint8] | None = None
     """(N, 3) RGB."""
     name: str = "array"
@@ -90,6 +95,19 @@ class Scan:
             raise InputError(f"{self.name}: holds no {'finite ' if len(self.points) else ''}points")
         if self.triangles is not None and not ((self.triangles >= 0) & (self.triangles < len(self.points))).all():
             raise InputError(f"{self.name}: a face refers to a vertex that is not there; the file may be truncated")
+
+    @property
+    def summary(self) -> str:
+        """What it is, in a few words."""
+        parts = [f"{len(self.points):,} points", "no triangles" if self.triangles is None else "a mesh"]
+        parts += [f"in {self.space}"] * bool(self.space)
+        parts.append(f"in {unit_name(self.mm_per_unit)}" if self.mm_per_unit else "with no stated unit")
+        if self.skin_level is not None:
+            parts.append(f"traced at the grey level {self.skin_level:.4g}")
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"Scan {self.name}: {self.summary}"
 
     def frame(self, mm_per_unit: float | None = None) -> Frame:
         """Its own coordinates, with this unit if one has been found for it."""

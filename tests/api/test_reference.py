@@ -7,8 +7,8 @@ import pytest
 from support import camera_view, draw_adult
 
 import canthus
-from canthus.cli.frames import timestamp_of
 from canthus.geometry.rigid import from_twist, lengths, move, random_pose, scaling
+from canthus.io.frame_folders import timestamp_of
 from canthus.landmarks import MID_HEAD_MM
 from canthus.model.runtime import onnxruntime
 from canthus.synthetic.coverings import props
@@ -35,6 +35,16 @@ def test_frames_follow_the_first_and_a_jump_is_found_afresh(head, mesh, rng):
     assert [result.followed for result in results] == [False, True, True, True, True, False, True]
     assert all(result.trusted for result in results)
     assert max(error_mm(result.matrix, frame) for result, frame in zip(results, frames, strict=True)) < 0.5
+
+
+def test_two_cores_give_the_poses_that_one_does(head, mesh, rng, monkeypatch):
+    frames = [view(head, rng, frame) for frame in (0, 1, 2, 25, 26)]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    on_one = canthus.Reference(mesh).track(frames).rows
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    on_two = canthus.Reference(mesh).track(frames).rows
+    assert [row.followed for row in on_two] == [False, True, True, False, True]
+    assert on_two == on_one
 
 
 @pytest.mark.parametrize("seed", range(30, 34))

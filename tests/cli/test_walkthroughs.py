@@ -69,7 +69,5 @@ def test_a_cohort_with_a_scheme_of_ones_own(run, save, heads, cloud, rng):
         save(f"scans/p{number}.ply", sample_skin(draw_adult(heads, rng), rng, 1.5, 140).points)
     assert statuses(run, "A cohort with your own scheme") == [0, 0]
     assert Path("study.tps").read_text("utf-8").count("LM3=2\n") == 3
-
-    (python,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    exec(python, variables := {})
-    assert variables["scores"].shape == (3, 3)
+    with np.load("study.npz") as cohort:
+        assert cohort["scheme_points_mm"].shape == (3, 2, 3)

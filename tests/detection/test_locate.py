@@ -21,17 +21,20 @@ from canthus.synthetic.surface import sample_skin
 
 @pytest.mark.parametrize(("loss", "most_mm", "most_paper_mm"), [(0, 1.1, 1.5), (0.3, 1.8, 2.7), (0.5, 3.0, 5.5)])
 def test_the_shipped_bundle_on_generated_heads(heads, loss, most_mm, most_paper_mm):
-    rng, errors, paper_errors, covered = np.random.default_rng(5), [], [], []
+    rng, errors, paper_errors, covered, radii = np.random.default_rng(5), [], [], [], []
     for _ in range(20):
         head, pose = with_expression(draw_adult(heads, rng), rng), random_pose(rng)
         face = canthus.locate(move(pose, face_with_loss(head, rng, loss).points), "mm")
         misses_mm = lengths(positions(face) - move(pose, head.landmarks))
         errors.append(misses_mm[:5])
         paper_errors.append(lengths(face.experts.fused - move(pose, head.five)))
-        covered.append(misses_mm < [mark.radius95_mm for mark in face.landmarks.values()])
+        radii_mm = [mark.radius95_mm for mark in face.landmarks.values()]
+        covered.append(misses_mm < radii_mm)
+        radii.append(radii_mm[:5])
     assert np.mean(errors) < most_mm
     assert np.mean(paper_errors) < most_paper_mm
-    assert np.mean(covered) > 0.88
+    assert np.mean(covered) > 0.95
+    assert np.mean(radii) < 4 * np.mean(errors)
 
 
 def test_the_shipped_bundle_is_under_15_mb():

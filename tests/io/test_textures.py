@@ -14,7 +14,7 @@ CORNER_COLOURS = [[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]]
 
 
 def textured(path):
-    return with_texture(canthus.read(path), path)
+    return with_texture(canthus.read(path))
 
 
 def test_a_texture_is_read_only_from_the_meshs_own_folder(tmp_path):

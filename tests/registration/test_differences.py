@@ -73,8 +73,14 @@ def test_the_bound_holds_over_mixed_differences(heads, left_out, fewest_trusted,
 
 @pytest.mark.parametrize("noise_mm", [0.3, 1.0, 2.0])
 def test_noise_hides_neither_a_mirror_image_nor_a_stranger(heads, head, image, rng, noise_mm):
-    assert not canthus.register(camera_view(head, rng, noise_mm=noise_mm) * [-1, 1, 1], image, "mm").trusted
-    assert not canthus.register(camera_view(draw_adult(heads, rng), rng, noise_mm=noise_mm), image, "mm").trusted
+    own, stranger = (camera_view(each, rng, noise_mm=noise_mm) for each in (head, draw_adult(heads, rng)))
+    right, mirrored, other = (
+        canthus.register(view, image, "mm", tolerance_mm=10) for view in (own, own * [-1, 1, 1], stranger)
+    )
+    assert (mirrored.trusted, other.trusted) == (False, False)
+    assert right.trusted or noise_mm > 1
+    assert mid_head_error_mm(right) < right.mid_head_bound95_mm
+    assert right.evidence.same_person_log_odds > other.evidence.same_person_log_odds + 3
 
 
 def test_a_bare_scalp_tightens_the_bound_and_a_cap_does_not_pull(head, image, rng):

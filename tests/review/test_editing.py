@@ -38,7 +38,7 @@ def located():
 @contextmanager
 def reviewing(results=RESULTS, table="table.json", **chosen):
     options, entries = LocateOptions(**chosen), locate_many([SCAN], results, LocateOptions(**chosen))
-    (outputs := Outputs(formats={Path(table): Path(table).suffix})).write(entries)
+    (outputs := Outputs(paths=[Path(table)])).write(entries)
     review = Review(entries, results, options, outputs)
     try:
         yield review

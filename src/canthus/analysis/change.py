@@ -23,6 +23,7 @@ from canthus.landmarks import Landmark
 from canthus.registration.bound import radius95_mm
 from canthus.registration.regions import Places
 from canthus.registration.result import Registration
+from canthus.result import Result
 
 STABLE_REGIONS = ("forehead", "bridge")
 REPORTED_REGIONS = ("right-cheek", "left-cheek", "nose", "lips", "chin", "jaw")
@@ -32,7 +33,7 @@ _MM3_PER_ML = 1000.0
 
 
 class RegionChange(NamedTuple):
-    """Of the part of a region that both scans show. A swelling is positive; with nothing shown, the figures are NaN."""
+    """The change where both scans show a region. A swelling is positive; with nothing shown, the figures are NaN."""
 
     volume_ml: float
     volume_margin95_ml: float
@@ -58,11 +59,13 @@ def vertices_in(face: Face, shape: FaceShape, include: Sequence[str], exclude: S
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Change:
+class Change(Result):
+    """What changed between two scans of one face. Regions and results are in the earlier scan's coordinates."""
+
     before: Face
     after: Face
     registration: Registration
-    """Of the later scan to the earlier. It gives the verdict."""
+    """The later scan's registration to the earlier, which gives the verdict."""
     is_forced: bool
     shapes: tuple[FaceShape, FaceShape]
     measured: tuple[Measured, Measured]
@@ -70,10 +73,12 @@ class Change:
 
     @property
     def trusted(self) -> bool:
+        """Whether the superimposition is."""
         return self.registration.trusted
 
     @property
     def reasons(self) -> list[str]:
+        """Why it is not trusted, in plain words."""
         return self.registration.reasons
 
     @property
@@ -88,6 +93,7 @@ class Change:
 
     @property
     def notes(self) -> list[str]:
+        """What the user should know before relying on this result, in plain words."""
         notes = [
             f"{role}: {note}" for role, face in (("Before", self.before), ("After", self.after)) for note in face.notes
         ]
@@ -102,14 +108,15 @@ class Change:
 
     @cached_property
     def heights_mm(self) -> Floats:
-        """For each vertex of `before.surface`: how far the skin has moved outward. NaN unless both scans show it."""
+        """(V,): how far the skin has moved outward at each vertex of `before.surface`. NaN unless both show it."""
         return self.before.model.surface.smoothed(self.gap.heights_mm)
 
     def volume_ml(self, region: str) -> float:
-        """Positive for a swelling. The region is named as for a registration, on the earlier scan."""
+        """Return a region's change in volume, positive for a swelling. It is named as for a registration."""
         return self.region(region).volume_ml
 
     def region(self, region: str) -> RegionChange:
+        """Return the volume, and the mean and largest change, of a region that is named as for a registration."""
         self._require_usable()
         if not (is_in := vertices_in(self.before, self.shapes[0], [region])).any():
             raise UsageError(f"the region {region!r} holds none of the face")
@@ -132,7 +139,7 @@ class Change:
 
     @cached_property
     def _volumes_mm3(self) -> Floats:
-        """Swept by each vertex's share of its triangles. Their areas are quadratic in the move, so Simpson is exact."""
+        """What each vertex's share of its triangles sweeps. Areas are quadratic in the move, so Simpson is exact."""
         gap, triangles = self.gap, self.before.model.surface.triangles
         moves_mm = np.nan_to_num(gap.heights_mm)[:, None] * gap.directions
         start, middle, end = (area_vectors(gap.before_mm + share * moves_mm, triangles) for share in (0, 0.5, 1))
@@ -141,6 +148,7 @@ class Change:
 
     @property
     def displacements(self) -> dict[str, Displacement]:
+        """How each landmark moved, in the earlier face's anatomical frame."""
         self._require_usable()
         firsts = self.before.landmark_set.moved(self.shapes[0].level_from_scan).landmarks
         seconds = self.after.landmark_set.moved(self.gap.level_from_after).landmarks
@@ -155,7 +163,7 @@ class Change:
         }
 
     def _radius_of_move_mm(self, name: str, first: Landmark, second: Landmark) -> float | None:
-        """From each scan's own fit, and from the superimposition."""
+        """Return the move's 95 % radius, which comes from each scan's own fit and from the superimposition."""
         if not (first.radius95_mm and second.radius95_mm):
             return None
         radii_mm, ours = [first.radius95_mm, second.radius95_mm], self.before.model.landmark_names

@@ -29,14 +29,14 @@ def _angle(points_mm: Floats) -> Floats:
 
 
 def _angle_in_front(points_mm: Floats) -> Floats:
-    """In the profile, from the upper point round the front to the lower."""
+    """Return the angle in the profile, from the upper point round the front to the lower."""
     upper, lower = (np.arctan2(*np.moveaxis(points_mm[end] - points_mm[1], -1, 0)[[2, 1]]) for end in (0, 2))
     degrees: Floats = np.degrees(lower - upper) % 360
     return degrees
 
 
 def _ahead_of_line(points_mm: Floats) -> Floats:
-    """In the profile, of the first point from the line through the upper and the lower that follow it."""
+    """Return how far the first point lies, in the profile, ahead of the line through the other two."""
     point, upper, lower = points_mm * [0, 1, 1]
     ahead: Floats = np.cross(normalised(upper - lower), point - lower)[..., 0]
     return ahead
@@ -46,7 +46,7 @@ class Formula(NamedTuple):
     points: int
     unit: Unit
     of: Callable[[Floats], Floats]
-    """Of (points, ..., 3) positions along the anatomical axes."""
+    """Its value, from (points, ..., 3) positions along the anatomical axes."""
 
 
 FORMULAS = {
@@ -65,7 +65,7 @@ class Definition(NamedTuple):
 
 
 def read_definitions(own_files: Iterable[Path], available: Collection[str]) -> dict[str, Definition]:
-    """Those of ours that the available landmarks allow, then the user's. A name of ours takes their definition."""
+    """Return our definitions that the landmarks allow, then the user's, which replace ours of the same name."""
     definitions = {
         name: each for name, each in _read(BUILT_IN, available).items() if set(each.landmarks) <= set(available)
     }

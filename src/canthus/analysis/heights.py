@@ -17,7 +17,7 @@ _GAP_IN_SPACINGS, _GAP_MM = 1.5, 0.3  # with no point this near, a ray has gone 
 
 class Hits(NamedTuple):
     heights_mm: Floats
-    """Along each ray. NaN where it meets no surface."""
+    """The distance along each ray. NaN where it meets no surface."""
     normals: Floats
     """The scan's, on the side that the ray leaves by."""
 

@@ -49,12 +49,12 @@ class Measurement:
 
 
 class UncertainLandmarks(NamedTuple):
-    """Along the anatomical axes, in millimetres."""
+    """Landmarks with their joint uncertainty, in millimetres along the anatomical axes."""
 
     landmarks: Mapping[str, Landmark]
     joint_names: Sequence[str]
     covariance_mm2: Floats
-    """Of those that are named. Any other errs on its own: by its radius, or with none, as a hand does."""
+    """The named landmarks' covariance. Any other errs alone: by its radius, or with none, as a hand does."""
     size: float
     scale_is_estimate: bool
 

@@ -11,11 +11,13 @@ from canthus.analysis.definitions import Definition, read_definitions
 from canthus.analysis.measure import Measurement, UncertainLandmarks, take
 from canthus.analysis.norms import Norm, read_norms
 from canthus.analysis.shape import FaceShape
+from canthus.detection.face import Face
 from canthus.errors import UsageError
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import procrustes, scaling
 from canthus.landmarks import LandmarkSet
 from canthus.model.face_model import FaceModel
+from canthus.result import Result
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Protocol:
 
     @property
     def landmark_names(self) -> set[str]:
-        """Those that its measurements use."""
+        """The landmarks that its measurements use."""
         return {name for definition in self.definitions.values() for name in definition.landmarks}
 
     @staticmethod
@@ -37,13 +39,20 @@ class Protocol:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Measured:
+class Measured(Result):
+    """One face's measurements and asymmetry. `measured[name]` gives a measurement."""
+
     scan: str
     measurements: dict[str, Measurement]
+    """Each by its name."""
     asymmetry: Asymmetry | None
     """None for a scan that has only landmarks placed by hand."""
     notes: list[str]
+    """What the user should know before relying on this result, in plain words."""
     scale_is_estimate: bool
+    face: Face | None = field(default=None, repr=False)
+    """The face that was measured. A batch keeps neither it nor its shape, to save memory."""
+    shape: FaceShape | None = field(default=None, repr=False)
 
     def __getitem__(self, name: str) -> Measurement:
         return self.measurements[name]
@@ -52,7 +61,7 @@ class Measured:
 def uncertain_landmarks(
     marks: LandmarkSet, shape: FaceShape | None, model: FaceModel, *, scale_is_estimate: bool
 ) -> UncertainLandmarks:
-    """`marks` are in the scan's own coordinates. Those that lie where the model put them share its covariance."""
+    """Level the scan's own landmarks. Those that lie where the model put them share its covariance."""
     if shape is None:
         level = marks.moved(_level_by_landmarks(marks, model)).landmarks
         return UncertainLandmarks(level, (), np.zeros((0, 0)), 1.0, scale_is_estimate)
@@ -67,7 +76,7 @@ def uncertain_landmarks(
 
 
 def _level_by_landmarks(marks: LandmarkSet, model: FaceModel) -> Floats:
-    """Level enough to tell the profile's plane, which is all that a measurement asks of the frame."""
+    """Return a move that levels them enough to tell the profile's plane, which is all that a measurement needs."""
     means_mm = dict(zip(model.landmark_names, model.mean_landmarks, strict=True))
     ours, to_mm = marks.only(means_mm), scaling(marks.mm_per_unit or 1)
     try:

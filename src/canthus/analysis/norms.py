@@ -19,12 +19,12 @@ class Norm(NamedTuple):
 
 
 def _plain(name: str) -> str:
-    """Without the unit that our own tables add."""
+    """Return the name without the unit that our own tables add."""
     return "_".join(from_inert(name).lower().replace("-", " ").split()).removesuffix("_mm").removesuffix("_deg")
 
 
 def read_norms(path: Path, measurements: Collection[str]) -> dict[str, Norm]:
-    """From the columns `measurement`, `mean` and `sd`. A name with no side stands for both."""
+    """Read the columns `measurement`, `mean` and `sd`. A name with no side stands for both."""
     with reading(path, "norms"):
         norms: dict[str, Norm] = {}
         for label, *numbers in read_columns(path, ("measurement", "mean", "sd")):

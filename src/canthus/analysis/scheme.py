@@ -39,7 +39,7 @@ class SchemePoints:
 
 
 def points_of_template(face: Face, marks: LandmarkSet) -> SchemePoints:
-    """Where each of the user's points on this face lies on the mean face."""
+    """Return where each of the user's points on this face lies on the mean face."""
     marks, surface = marks.on(face.frame), face.surface
     vertices_mm, points_mm = (move(face.upright_from_scan, points) for points in (surface.vertices, marks.positions))
     feet = nearest_on_mesh(vertices_mm, surface.triangles, points_mm, probe_spacing=5.0)
@@ -97,7 +97,8 @@ def with_scheme(face: Face, scheme: SchemePoints) -> Face:
     radii = face.bundle.manifest.radii.like(Cloud(model.mean_landmarks).nearest(scheme.on_mean_mm)[1].tolist())
     radii_mm = radii.radii95_mm(signs_at(face.detection, on_model, observed))
     marks = map(Landmark, move(face.scan_from_upright, points_mm), observed.tolist(), radii_mm.tolist())
-    return replace(face, landmarks=ByAnyName(face.landmarks | dict(zip(scheme.names, marks, strict=True))))
+    landmarks = ByAnyName(face.landmarks | dict(zip(scheme.names, marks, strict=True)))
+    return replace(face, landmarks=landmarks, scheme_names=scheme.names)
 
 
 def _on_mesh(surface: SurfaceModel, places_mm: Floats) -> Blend:

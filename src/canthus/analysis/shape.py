@@ -21,12 +21,12 @@ _OPEN_MOUTH_MM, _SMILE_MM, _SHUT_EYES = 4.0, 3.5, 0.75
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FaceShape:
-    """In millimetres along the anatomical axes, with the midsagittal plane at x = 0."""
+    """A face's fitted surface in millimetres along the anatomical axes, with the midsagittal plane at x = 0."""
 
     level_from_scan: Floats
     size: float
     vertices_mm: Floats
-    """Of the fitted surface."""
+    """The fitted surface's vertices."""
     observed: Mask
     covariance_mm2: Floats
     """(3 L, 3 L), of the errors of the model's landmarks."""
@@ -46,7 +46,7 @@ class FaceShape:
         )
 
     def fit_radius95_mm(self, landmark: int) -> float:
-        """Without the allowance for a person's placing, which two of our own results do not differ by."""
+        """Return a landmark's radius without the allowance for a person's placing, which our own results share."""
         return _RADIUS_PER_RMS * float(np.sqrt(np.diag(self.covariance_mm2)[3 * landmark : 3 * landmark + 3].sum()))
 
     def as_bytes(self) -> bytes:

@@ -32,14 +32,14 @@ _LEAST_SKIN = 0.25  # a probability; lower than for a landmark, since a swelling
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Gap:
-    """In the earlier face's level frame, at the vertices of its fitted surface."""
+    """The gap between two scans, at the vertices of the earlier face's fitted surface and in its level frame."""
 
     level_from_after: Floats
-    """From the later scan's own coordinates."""
+    """(4, 4), from the later scan's own coordinates."""
     before_mm: Floats
     directions: Floats
     heights_mm: Floats
-    """Of the later skin above the earlier, along the directions. NaN unless both scans show skin there."""
+    """How far the later skin lies above the earlier, along the directions. NaN unless both scans show skin there."""
     twist_covariance: Floats
     """(6, 6), of the superimposition."""
     repeatability_mm: float

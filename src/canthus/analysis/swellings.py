@@ -14,7 +14,7 @@ _LARGEST_MM2 = 5000.0  # a cheek; a mask or a drape can taper into the skin too,
 
 
 def with_swellings(is_skin: Mask, heights_mm: Floats, vertices_mm: Floats, triangles: Indices) -> Mask:
-    """`is_skin`, and each patch of other vertices over which the scan is smooth and runs into the skin without a step.
+    """Return `is_skin`, with each other patch over which the scan is smooth and joins the skin without a step.
 
     The heights are the scan's above the vertices, and NaN where it has a hole.
     """

@@ -1,6 +1,7 @@
 """`canthus.compare`"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from canthus.analysis.change import STABLE_REGIONS, Change, vertices_in
@@ -10,7 +11,7 @@ from canthus.api.locate import locate
 from canthus.api.measure import as_protocol, measure_located
 from canthus.api.scheme import Scheme
 from canthus.api.sides import as_scan_or_face, states_its_unit
-from canthus.api.sources import FilePath, Model, Source, as_bundle
+from canthus.api.sources import FilePath, Model, Source, as_bundle, files_among
 from canthus.detection.face import Face
 from canthus.detection.scale import units_of_each
 from canthus.errors import UsageError
@@ -44,15 +45,26 @@ def compare(
         units: As for `register`.
         include: The regions that did not change, to superimpose on. By default, the forehead and the nose's bridge.
         exclude: Regions to leave out of those.
-        tolerance_mm, same_person: As for `register`.
+        tolerance_mm: As for `register`.
+        same_person: As for `register`.
         force: Give volumes and displacements even if the superimposition is not trusted.
         definitions: TOML files of your own measurements.
         scheme: Your own landmarks.
         corrections: As for `locate`.
         model: A bundle, or its folder.
 
+    Returns:
+        The change by region, by landmark and by measurement, with the verdict on the superimposition.
+
     Raises:
         NoFaceError: A scan holds no face.
+
+    Examples:
+        >>> change = canthus.compare("before.ply", "after.ply")
+        >>> change.trusted, change.volume_ml("chin") > 1
+        (True, True)
+        >>> change.displacements["pogonion"].move_mm.shape
+        (3,)
     """
     sources, bundle = (as_scan_or_face(before), as_scan_or_face(after)), as_bundle(model)
     locate_one = partial(locate, scheme=scheme, corrections=corrections, model=bundle)
@@ -72,6 +84,9 @@ def compare(
     )
     with one_thread():
         registration = register_sides(located_side(second), located_side(first), request, first.bundle.calibration)
+        registration = replace(
+            registration, input_files=files_among(first, second), weights_sha256=first.weights_sha256
+        )
         shapes = FaceShape.of(first), FaceShape.of(second)
         is_stable = vertices_in(first, shapes[0], include, exclude)
         return Change(
@@ -82,4 +97,6 @@ def compare(
             shapes=shapes,
             measured=(measure_located(first, shapes[0], protocol), measure_located(second, shapes[1], protocol)),
             gap=superimpose(first, shapes[0], second, registration.matrix, is_stable),
+            input_files=files_among(first, second, definitions),
+            weights_sha256=first.weights_sha256,
         )

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from canthus.api.mri_head import given_fiducials, mri_head
+from canthus.api.read import read
 from canthus.api.register import register
-from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_scan, as_targets
+from canthus.api.sources import FilePath, Marks, Model, Source, Targets, as_bundle, as_targets, files_among
 from canthus.detection.face import Face
 from canthus.errors import InputError, NoFaceError
 from canthus.frames import Frame
@@ -57,10 +58,20 @@ def coregister(
             positions in its own coordinates. They help with a defaced head.
         scan_fiducials: The same three on the optical scan, placed as they were for the recording. They define the
             head frame, so any error in them passes whole into the result.
-        targets, tolerance_mm, same_person: As for `register`, but the default tolerance is 5. Targets are in
-            millimetres of surface RAS.
+        targets: As for `register`, in millimetres of surface RAS.
+        tolerance_mm: As for `register`, but by default 5.
+        same_person: As for `register`.
         corrections: As for `locate`, for `head`. Its corrected nasion and ear points are then the fiducials.
         model: A bundle, or its folder.
+
+    Returns:
+        The (4, 4) move from the recording's head frame to surface RAS, with its verdict and bound.
+
+    Examples:
+        >>> result = canthus.coregister("sample-dig.fif", "sample-head.fif")
+        >>> result.trusted, result.mri_from_head_mm.shape
+        (True, (4, 4))
+        >>> written = result.save("sample-trans.fif")
     """
     with require_extra("meg", "co-registration"):
         import mne  # noqa: F401
@@ -73,8 +84,11 @@ def coregister(
     for name, target_mm in request.targets.items():
         check_distance(name, float(lengths(target_mm - mri.centre_mm)), 1.0)
     if scan_fiducials is None:
-        return _of_points(_as_digitisation(recording), mri, request)
-    return _of_optical_scan(as_scan(recording), scan_fiducials, mri, request, bundle)
+        result = _of_points(_as_digitisation(recording), mri, request)
+    else:
+        result = _of_optical_scan(read(recording), scan_fiducials, mri, request, bundle)
+    input_files = files_among(recording, mri.scan, frame, head_fiducials, scan_fiducials, targets)
+    return replace(result, input_files=input_files, weights_sha256=bundle.sha256)
 
 
 def _as_digitisation(recording: Any) -> Digitisation:
@@ -98,7 +112,7 @@ def _of_points(digitisation: Digitisation, head: MriHead, request: Request) -> C
 
 
 def _of_optical_scan(scan: Scan, marks: Marks, head: MriHead, request: Request, bundle: Bundle) -> Coregistration:
-    """Face to face if both have one. If either has been defaced, the scan stands in for a stylus."""
+    """Register face to face if both have one. If either has been defaced, the scan stands in for a stylus."""
     fiducials = given_fiducials(marks, scan)
     try:
         mm_per_unit = scan.mm_per_unit or mm_per_unit_of(fiducials)

@@ -1,8 +1,11 @@
 """`canthus.locate`"""
 
+from dataclasses import replace
+
+from canthus.api.read import read
 from canthus.api.scheme import Scheme
 from canthus.api.search import Search
-from canthus.api.sources import FilePath, Model, Source, as_bundle, as_scan
+from canthus.api.sources import FilePath, Model, Source, as_bundle
 from canthus.detection.face import Face
 from canthus.detection.locate import Method
 from canthus.detection.scale import KnownDistance
@@ -25,7 +28,7 @@ def locate(
     """Find the landmarks of a face in any pose.
 
     Args:
-        source: A path, an (N, 3) array, or the `Scan` from `read`.
+        source: Anything that `read` takes: a path, an (N, 3) array, another library's mesh or image, or a `Scan`.
         units: "mm", "cm", "m", "in" or millimetres per unit. "auto" recognises the unit from the face's size,
             and estimates the scale if none fits; "unknown" goes straight to the estimate.
         method: "fit" gives all landmarks, from the fitted face model. "paper" gives the fused experts' five.
@@ -36,14 +39,21 @@ def locate(
         corrections: A study's folder of hand corrections. This scan's is used if it has one, and a note says so.
         model: A bundle, or its folder. By default, the shipped one.
 
+    Returns:
+        The face, with 37 landmarks whose (3,) positions are in the scan's own coordinates and units.
+
     Raises:
         NoFaceError: The surface holds no face.
         InputError: The source or the model cannot be read.
+
+    Examples:
+        >>> face = canthus.locate("face.ply")
+        >>> tip = face.landmarks["nasal_tip"]
+        >>> tip.position.shape, tip.observed, face.mm_per_unit
+        ((3,), True, 1.0)
     """
     known = KnownDistance(*known_distance) if known_distance else None
-    search, scan = (
-        Search(as_bundle(model), units, method, face, known, scheme.points if scheme else None),
-        as_scan(source),
-    )
+    search, scan = Search(as_bundle(model), units, method, face, known, scheme.points if scheme else None), read(source)
     with one_thread(), second_core():
-        return search.face(scan, corrections)
+        found = search.face(scan, corrections)
+    return replace(found, input_files=found.input_files + scheme.input_files) if scheme else found

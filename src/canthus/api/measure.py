@@ -11,7 +11,7 @@ from canthus.analysis.measured import Measured, Protocol, measure_face, uncertai
 from canthus.analysis.shape import FaceShape
 from canthus.api.locate import locate
 from canthus.api.scheme import Scheme
-from canthus.api.sources import FilePath, Marks, Model, Source, as_marks, as_paths
+from canthus.api.sources import FilePath, Marks, Model, Source, as_marks, as_paths, files_among
 from canthus.corrections.correction import is_same_place
 from canthus.corrections.on_face import MOST_OFF_OWN_SCAN_MM, gaps_mm, observed_of
 from canthus.detection.corrected import with_corrections
@@ -50,10 +50,18 @@ def measure(
         corrections: As for `locate`.
         model: A bundle, or its folder.
 
+    Returns:
+        Each measurement with its 95 % interval, and the face's asymmetry.
+
     Raises:
         NoFaceError: The surface holds no face.
         InputError: A file cannot be read.
         UsageError: The landmarks do not lie on this scan, or one has a name that seems misspelt.
+
+    Examples:
+        >>> width = canthus.measure("face.ply")["nasal_width"]
+        >>> width.unit, width.interval95[0] < width.value < width.interval95[1]
+        ('mm', True)
     """
     face = (
         source
@@ -64,7 +72,8 @@ def measure(
     protocol = as_protocol(definitions, norms, [*face.landmark_names, *(marks.landmarks if marks else ())])
     with one_thread():
         face = with_own_landmarks(face, marks, protocol)
-        return measure_located(face, FaceShape.of(face), protocol)
+        measured = measure_located(face, FaceShape.of(face), protocol)
+    return replace(measured, input_files=files_among(face, marks, definitions, norms))
 
 
 def as_protocol(
@@ -75,7 +84,8 @@ def as_protocol(
 
 def measure_located(face: Face, shape: FaceShape, protocol: Protocol) -> Measured:
     marks = uncertain_landmarks(face.landmark_set, shape, face.model, scale_is_estimate=face.scale_is_estimate)
-    return measure_face(face.scan.name, marks, shape, face.model, protocol, face.notes)
+    measured = measure_face(face.scan.name, marks, shape, face.model, protocol, face.notes)
+    return replace(measured, face=face, shape=shape, input_files=face.input_files, weights_sha256=face.weights_sha256)
 
 
 def with_own_landmarks(face: Face, marks: LandmarkSet | None, protocol: Protocol) -> Face:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from canthus.api.locate import locate
-from canthus.api.sources import FilePath, Marks, Source, as_marks, as_scan
+from canthus.api.read import read
+from canthus.api.sources import FilePath, Marks, Source, as_marks
 from canthus.detection.face import Face
 from canthus.detection.prepare import Prepared, prepare
 from canthus.errors import InputError, NoFaceError, UsageError
@@ -53,10 +54,7 @@ def _borrowed_frame(scan: Scan, conformed: Scan) -> Floats:
 
 def given_fiducials(marks: Marks, scan: Scan) -> Floats:
     """(3, 3), in the scan's own coordinates."""
-    landmarks = as_marks(marks)
-    positions = (
-        {name: mark.position for name, mark in landmarks.on(scan.frame()).landmarks.items()} if landmarks else {}
-    )
+    positions = {name: mark.position for name, mark in as_marks(marks).on(scan.frame()).landmarks.items()}
     try:
         return fiducials_among(positions)
     except ValueError:
@@ -92,8 +90,8 @@ def mri_head(
     head: Source | Face, frame: Source | None, fiducials: Marks | None, corrections: FilePath | None, bundle: Bundle
 ) -> MriHead:
     """A head with no face, as after defacing, has only the fiducials that the user gives."""
-    face, scan = (head, head.scan) if isinstance(head, Face) else (None, as_scan(head))
-    mri_from_scan = _own_frame(scan) if frame is None else _borrowed_frame(scan, as_scan(frame))
+    face, scan = (head, head.scan) if isinstance(head, Face) else (None, read(head))
+    mri_from_scan = _own_frame(scan) if frame is None else _borrowed_frame(scan, read(frame))
     with suppress(NoFaceError):
         face = face or locate(scan, corrections=corrections, model=bundle)
     if face and "nasion" in face.landmarks and not face.landmarks["nasion"].observed:

@@ -1,10 +1,12 @@
 """`canthus.Scheme`"""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from canthus.analysis.scheme import SchemePoints, averaged, points_of_template
+from canthus.api.read import read
 from canthus.api.search import Search
-from canthus.api.sources import FilePath, Marks, Model, Source, as_bundle, as_marks, as_scan
+from canthus.api.sources import FilePath, Marks, Model, Source, as_bundle, as_marks, files_among
 from canthus.detection.face import Face
 from canthus.errors import UsageError
 from canthus.system.threads import one_thread
@@ -24,9 +26,15 @@ class Scheme:
     Raises:
         NoFaceError: The template holds no face.
         InputError: A point lies beyond the fitted surface. The message names it.
+
+    Examples:
+        >>> scheme = canthus.Scheme("template.ply", "template.mrk.json")
+        >>> canthus.locate("face.ply", scheme=scheme).landmarks["left cheek"].observed
+        True
     """
 
     points: SchemePoints
+    input_files: tuple[Path, ...]
 
     def __init__(
         self,
@@ -37,25 +45,28 @@ class Scheme:
         corrections: FilePath | None = None,
         model: Model = None,
     ) -> None:
-        if not (marks := as_marks(landmarks)) or not marks.landmarks:
+        if not (marks := as_marks(landmarks)).landmarks:
             raise UsageError("a scheme needs at least one landmark")
         with one_thread():
             face = (
                 template
                 if isinstance(template, Face)
-                else Search(as_bundle(model), units).face(as_scan(template), corrections)
+                else Search(as_bundle(model), units).face(read(template), corrections)
             )
             self.points = points_of_template(face, marks)
+        self.input_files = files_among(face, marks)
 
     @classmethod
     def average(cls, schemes: Iterable["Scheme"]) -> "Scheme":
-        """From several marked templates, which evens out each one's slips."""
-        mean = cls.__new__(cls)
+        """Return the mean of several marked templates' schemes, which evens out each one's slips."""
+        mean, schemes = cls.__new__(cls), list(schemes)
         mean.points = averaged([scheme.points for scheme in schemes])
+        mean.input_files = tuple(file for scheme in schemes for file in scheme.input_files)
         return mean
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of its landmarks, in order."""
         return self.points.names
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """How a face is looked for in a scan, on its own and with a hand correction."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import get_args
 from canthus.analysis.scheme import SchemePoints, with_scheme
 from canthus.api.sources import FilePath
 from canthus.corrections.correction import Correction
-from canthus.corrections.identity import scan_sha256
+from canthus.corrections.identity import require_origin, sha256_in_memory
 from canthus.corrections.on_face import with_correction
 from canthus.corrections.store import CorrectionStore
 from canthus.detection.face import Face
@@ -28,15 +29,20 @@ from canthus.units import Units, stated_mm_per_unit
 
 _STARTED_BY_HAND = "No face was found, so the fit was started from the points placed by hand; check them all."
 
+_log = logging.getLogger(__name__)
+
 
 def correction_of(scan: Scan, folder: FilePath | None, face_number: int | None = None) -> Correction | None:
     """Return None unless that folder of corrections changes this scan's points."""
     if folder is None or (store := CorrectionStore(Path(folder))).is_unused:
         return None
-    if (origin := scan.origin) is None or origin.points is not scan.points:
-        raise UsageError(f"{scan.name}: a correction is found by a scan's file; pass its path, or its Scan from read")
-    sha256 = scan_sha256(origin.path, origin.read_options, face_number)
-    return correction if sha256 and (correction := store.find(sha256, origin.path)).changes_points else None
+    require_origin(scan)
+    sha256 = sha256_in_memory(scan, face_number)
+    if not (sha256 and (correction := store.find(sha256, Path(scan.name))).changes_points):
+        _log.info("%s: has no correction in %s", scan.name, store.folder)
+        return None
+    _log.info("%s: its correction is %s", scan.name, store.folder / correction.file_name)
+    return correction
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Search:
         return self._with_chosen_points(locate_in(scan, self.units, self.bundle, self.face_number))
 
     def corrected(self, scan: Scan, correction: Correction, automatic: Face | None = None) -> Face:
-        """`automatic` saves finding the face again. If there is none to find, the hand's points start the fit.
+        """Return the face with the correction. If none is found or given, the hand's points start the fit.
 
         Raises:
             NoFaceError: They start none.

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from canthus.api.read import read
 from canthus.api.search import Search, correction_of
-from canthus.api.sources import FilePath, Source, as_scan
+from canthus.api.sources import FilePath, Source
 from canthus.detection.face import Face
 from canthus.detection.locate import locate_by_distance, locate_roughly
 from canthus.detection.outer_skin import prepare_outer_skin
@@ -18,7 +19,7 @@ from canthus.units import Units, stated_mm_per_unit
 
 
 def as_scan_or_face(source: Source | Face) -> Scan | Face:
-    return source if isinstance(source, Face) else as_scan(source)
+    return source if isinstance(source, Face) else read(source)
 
 
 def states_its_unit(source: Scan | Face) -> bool:

@@ -1,39 +1,38 @@
-"""Compare many people's scans before and after, paired by name."""
+"""Compare many people's scans before and after, and keep each pair's result so that a run can resume."""
 
+import logging
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
-
-from joblib import delayed
 
 from canthus.analysis.change import REPORTED_REGIONS, Change
 from canthus.api.compare import compare
 from canthus.api.measure import as_protocol
-from canthus.api.options import LocateOptions
+from canthus.api.options import BatchScan, LocateOptions, name_of
+from canthus.api.sources import files_among
+from canthus.batch.compared import Compared, ComparedBatch, Status
+from canthus.batch.kept_pairs import KeptPair, Pair
+from canthus.batch.results import using_results
+from canthus.batch.run import Advance, corrections_for
 from canthus.errors import CanthusError, InputError, NoFaceError, fault_message
-from canthus.io.documents import document_text
 from canthus.io.formats import suffix_of
-from canthus.io.text import one_line_text
-from canthus.model.loading import load_bundle
 from canthus.registration.regions import check_regions
 from canthus.registration.request import Request
-from canthus.report.changes import KIND, change_csv, change_fields, change_map, change_verdict
-from canthus.report.provenance import Provenance
-from canthus.report.sheet import Card, sheet_bytes, thumbnail_of
-from canthus.system.workers import parallel
+from canthus.report.changes import change_fields, change_map, change_verdict
+from canthus.report.sheet import thumbnail_of
+from canthus.system.files import change_stamps
+from canthus.system.workers import each_result
 
-Status = Literal["failed", "unreadable", "no face", "not trusted", "trusted"]
+_SHEET_RANGE_MM = 5.0
 
-SUFFIXES = (".csv", ".json", ".html", ".png")
-_SHEET_RANGE_MM = 5.0  # one for all, so that the cards compare
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions:
-    """See `canthus.compare`."""
+    """The arguments of `canthus.compare_many`."""
 
     locating: LocateOptions
     include: Sequence[str] = ()
@@ -47,7 +46,7 @@ class CompareOptions:
 
     def check(self) -> None:
         """Raise the errors that would otherwise be every pair's."""
-        model, scheme = load_bundle(self.locating.model, self.locating.device).face_model, self.locating.scheme
+        model, scheme = self.locating.bundle.face_model, self.locating.scheme
         landmarks_mm = dict(zip(model.landmark_names, model.mean_landmarks, strict=True))
         if scheme:
             landmarks_mm |= dict(zip(scheme.names, scheme.points.on_mean_mm, strict=True))
@@ -55,11 +54,11 @@ class CompareOptions:
         as_protocol(self.definitions, None, list(landmarks_mm))
         Request(tolerance_mm=self.tolerance_mm)
 
-    def compare(self, before: Path, after: Path) -> Change:
-        locating = self.locating
+    def compare(self, before: BatchScan, after: BatchScan) -> Change:
+        locating, scans = self.locating, [self.locating.read(before), self.locating.read(after)]
         return compare(
-            locating.read(before),
-            locating.read(after),
+            scans[0],
+            scans[1],
             locating.units,
             include=self.include,
             exclude=self.exclude,
@@ -68,17 +67,9 @@ class CompareOptions:
             force=self.force,
             definitions=self.definitions,
             scheme=locating.scheme,
-            corrections=locating.corrections,
-            model=load_bundle(locating.model, locating.device),
+            corrections=locating.corrections if any(scan.origin for scan in scans) else None,
+            model=locating.bundle,
         )
-
-
-class Compared(NamedTuple):
-    status: Status
-    fields: dict[str, Any]
-    """As in the JSON."""
-    lines: list[str]
-    thumbnail: bytes = b""
 
 
 def pairs_by_name(
@@ -103,33 +94,54 @@ def _by_name(folder: Path, scans: Sequence[Path]) -> dict[str, Path]:
     return named
 
 
-def compare_many(
-    pairs: Sequence[tuple[Path, Path]],
-    options: CompareOptions | None = None,
-    jobs: int | None = None,
-    advance: Callable[[], object] = lambda: None,
-) -> list[Compared]:
-    """In the order of the pairs, each a scan before and one after. A bad pair gets its row, and the rest go on."""
-    options, results = options or CompareOptions(locating=LocateOptions()), []
+def compare_pairs(
+    pairs: Sequence[Pair],
+    options: CompareOptions,
+    results: Path | None,
+    jobs: int | None,
+    advance: Advance,
+) -> ComparedBatch:
+    """Compare each pair that has no current result in the folder `results`, and return all, in their order."""
     options.check()
-    for result in parallel(jobs, return_as="generator", batch_size=1)(
-        delayed(_compared)(*pair, options) for pair in pairs
-    ):
-        results.append(result)
-        advance()
-    return results
+    scans, kept = [scan for pair in pairs for scan in pair], []
+    with using_results(results) if results else nullcontext():
+        if results:
+            store = corrections_for(scans, results, options.locating)
+            options = replace(options, locating=replace(options.locating, corrections=store.folder))
+            settings = options, change_stamps(options.definitions)
+            kept = [KeptPair.of(pair, results, options.locating, settings, store) for pair in pairs]
+        rows = {number: row for number, each in enumerate(kept) if (row := each.read())}
+        for row in rows.values():
+            _log.info("%s: its result is up to date", row.lines[0])
+            advance()
+        pending = [(number, *pair, options) for number, pair in enumerate(pairs) if number not in rows]
+        for number, row in each_result(_numbered, pending, jobs):
+            rows[number] = row
+            if kept:
+                kept[number].write(row)
+            advance()
+    return ComparedBatch(
+        pairs=[rows[number] for number in range(len(pairs))],
+        range_mm=options.range_mm or _SHEET_RANGE_MM,
+        input_files=options.locating.input_files(scans) + files_among(list(options.definitions)),
+        weights_sha256=options.locating.bundle.sha256,
+    )
 
 
-def _compared(before: Path, after: Path, options: CompareOptions) -> Compared:
+def _numbered(number: int, before: BatchScan, after: BatchScan, options: CompareOptions) -> tuple[int, Compared]:
+    return number, _compared(before, after, options)
+
+
+def _compared(before: BatchScan, after: BatchScan, options: CompareOptions) -> Compared:
     try:
         change = options.compare(before, after)
         fields = change_fields(change, options.regions)
     except CanthusError as error:
         return _not_compared(before, after, "no face" if isinstance(error, NoFaceError) else "unreadable", str(error))
     except Exception as error:  # one pair must never stop the rest
-        failed = _not_compared(before, after, "failed", fault_message(before, error))
+        failed = _not_compared(before, after, "failed", fault_message(name_of(before), error))
         return failed._replace(fields=failed.fields | {"traceback": traceback.format_exc()})
-    lines = [str(before), change_verdict(change), *change.reasons, *change.notes]
+    lines = [name_of(before), change_verdict(change), *change.reasons, *change.notes]
     if not change.is_usable:
         return Compared("not trusted", fields, lines)
     volumes = (f"{name} {each['volume_ml']:+z.1f}" for name, each in fields["regions"].items() if each["shown_share"])
@@ -139,27 +151,6 @@ def _compared(before: Path, after: Path, options: CompareOptions) -> Compared:
     )
 
 
-def _not_compared(before: Path, after: Path, status: Status, reason: str) -> Compared:
-    fields = {"before": {"scan": str(before)}, "after": {"scan": str(after)}, "trusted": False}
-    return Compared(status, fields | {"reasons": [reason], "notes": []}, [str(before), reason])
-
-
-def compared_bytes(
-    results: Sequence[Compared], suffix: str, provenance: Provenance, range_mm: float | None = None
-) -> bytes:
-    if suffix == ".csv":
-        return change_csv([result.fields for result in results]).encode()
-    if suffix == ".json":
-        return document_text(f"{KIND}-batch", {"pairs": [result.fields for result in results]}).encode()
-    cards = [
-        Card(
-            list(map(one_line_text, result.lines)),
-            result.status != "trusted" or bool(result.fields["notes"]),
-            partial(bytes, result.thumbnail),
-        )
-        for result in results
-    ]
-    legend = (
-        f"Red has moved outward, and blue inward, by up to {range_mm or _SHEET_RANGE_MM:g} mm. Olive is not on both."
-    )
-    return sheet_bytes(sorted(cards, key=lambda card: not card.is_doubtful), suffix, provenance, legend)
+def _not_compared(before: BatchScan, after: BatchScan, status: Status, reason: str) -> Compared:
+    fields = {"before": {"scan": name_of(before)}, "after": {"scan": name_of(after)}, "trusted": False}
+    return Compared(status, fields | {"reasons": [reason], "notes": []}, [name_of(before), reason])

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from canthus.analysis.shape import FaceShape
-from canthus.api.options import LocateOptions
+from canthus.api.options import BatchScan, LocateOptions
 from canthus.geometry.rigid import lengths
 from canthus.io.failures import reading
 from canthus.io.frame_fields import frame_fields
@@ -19,15 +19,22 @@ from canthus.report.results import FaceDetails
 
 Status = Literal["failed", "unreadable", "no face", "check", "ok", "manual"]
 """From the most doubtful to the least. A scan has "failed" by a fault in canthus itself."""
-FAILURES = ("failed", "unreadable", "no face")
+UNREAD = ("failed", "unreadable")
+FAILURES = (*UNREAD, "no face")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
+    """One scan's row in a batch."""
+
     scan: str
+    """Its path, or its name."""
     status: Status
+    """One of "failed", "unreadable", "no face", "check", "ok" and "manual"."""
     notes: list[str]
+    """What to check, or the cause of its failure."""
     marks: LandmarkSet = field(default_factory=lambda: LandmarkSet({}))
+    """Its landmarks, in the scan's own coordinates. There are none if it failed."""
     details: FaceDetails | None = None
     """None unless the landmarks are the automatic ones."""
     scale_is_estimate: bool = False
@@ -37,8 +44,9 @@ class Entry:
     """True when a person has looked at these very landmarks in `canthus review`, and accepted them."""
     model_names: tuple[str, ...] = ()
     """The landmarks that the run gives every scan. A hand correction may have others."""
+    source: BatchScan | None = None
     options: LocateOptions | None = None
-    """By which its scan is read again, to be drawn."""
+    """With `source`, how its scan is read again to be drawn."""
     landmark_file: str = ""
     surface_file: Path | None = None
     shape_file: Path | None = None
@@ -48,7 +56,7 @@ class Entry:
     page_link: str = ""
 
     def with_notes(self, notes: Sequence[str]) -> "Entry":
-        """With these too, any of which makes it doubtful."""
+        """Return the row with these further notes, any of which makes it doubtful."""
         if not notes:
             return self
         status = "check" if self.status == "ok" else self.status
@@ -56,7 +64,7 @@ class Entry:
         return replace(self, status=status, notes=[*self.notes, *notes], is_flagged=is_flagged, is_accepted=False)
 
     def read_shape(self) -> FaceShape | None:
-        """None if no face was found. It is read anew each time, so that a batch holds only one at once."""
+        """Read its face's shape, or return None if it has no face. A batch thus holds only one at once."""
         if self.shape_file is None or not self.shape_file.exists():
             return None
         with reading(self.shape_file, "a stored face"):
@@ -79,7 +87,7 @@ class Entry:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """As JSON: the row's status, with what `canthus locate -o x.json` would hold."""
+        """The row as JSON: its status, with what `canthus locate -o x.json` would hold."""
         fields: dict[str, Any] = {"scan": self.scan, "status": self.status, "notes": self.notes}
         if self.marks.landmarks:
             fields |= native.fields_of(self.marks) | {"scale_is_estimate": self.scale_is_estimate}

@@ -1,6 +1,5 @@
 """Measure a located batch, from what its results folder holds. Hand corrections are in its rows, and so are used."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from canthus.analysis.asymmetry import asymmetry_of
 from canthus.analysis.measured import Measured, Protocol, measure_face, uncertain_landmarks
 from canthus.batch.entry import Entry
+from canthus.batch.located import LocatedBatch
 from canthus.batch.tables import card_of, doubtful_first
 from canthus.errors import UsageError
 from canthus.io.documents import document_text
@@ -20,27 +20,29 @@ from canthus.report.measurements import KIND, asymmetry_figures, asymmetry_rows,
 from canthus.report.provenance import Provenance
 from canthus.report.sheet import Card, sheet_bytes, thumbnail_of
 
-SUFFIXES = (".csv", ".json", ".html", ".png")
 _SHEET_RANGE_MM = 4.0  # one for all, so that the cards compare
 
 
-@dataclass(frozen=True, eq=False)
-class MeasuredBatch:
-    entries: list[Entry]
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MeasuredBatch(LocatedBatch):
+    """The measurements of many scans."""
+
     measured: dict[str, Measured]
-    """By scan, for those that have landmarks. To save memory, their asymmetry maps are left empty."""
+    """Those of each scan that has landmarks, by its name. To save memory, their asymmetry maps are left empty."""
     protocol: Protocol
     model: FaceModel
 
-    def as_bytes(self, suffix: str, range_mm: float | None = None, provenance: Provenance | None = None) -> bytes:
-        if suffix == ".csv":
-            return csv_text(self._rows()).encode()
-        if suffix == ".json":
-            return document_text(f"{KIND}-batch", {"scans": list(map(self._fields, self.entries))}).encode()
+    def csv_text(self) -> str:
+        return csv_text(self._rows())
+
+    def json_text(self) -> str:
+        return document_text(f"{KIND}-batch", {"scans": list(map(self._fields, self.entries))})
+
+    def sheet_bytes(self, suffix: str, provenance: Provenance, range_mm: float | None) -> bytes:
         range_mm = range_mm or _SHEET_RANGE_MM
         legend = f"Each side against the other: red stands out by up to {range_mm:g} mm, and olive is not on both."
         cards = [self._card(entry, range_mm) for entry in doubtful_first(self.entries)]
-        return sheet_bytes(cards, suffix, provenance or Provenance(), legend)
+        return sheet_bytes(cards, suffix, provenance, legend)
 
     def _fields(self, entry: Entry) -> dict[str, Any]:
         fields = {"scan": entry.scan, "status": entry.status, "notes": entry.notes}
@@ -85,9 +87,9 @@ class MeasuredBatch:
         )
 
 
-def measure_entries(entries: Sequence[Entry], model: FaceModel, protocol: Protocol) -> MeasuredBatch:
+def measure_batch(batch: LocatedBatch, model: FaceModel, protocol: Protocol) -> MeasuredBatch:
     rows, measured = [], {}
-    for entry in entries:
+    for entry in batch:
         row = entry
         if entry.marks.landmarks:
             try:
@@ -97,7 +99,7 @@ def measure_entries(entries: Sequence[Entry], model: FaceModel, protocol: Protoc
                 notes = [*entry.notes, f"{error}."]
             row = entry.with_notes(notes[len(entry.notes) :])
         rows.append(row)
-    return MeasuredBatch(rows, measured, protocol, model)
+    return MeasuredBatch(**batch.fields_with(rows), measured=measured, protocol=protocol, model=model)
 
 
 def _measured(entry: Entry, model: FaceModel, protocol: Protocol) -> Measured:

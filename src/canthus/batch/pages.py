@@ -7,16 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from joblib import delayed
-
-from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry
 from canthus.batch.slot import SLOT_FILES
 from canthus.detection.prepare import Prepared, prepare
 from canthus.errors import CanthusError
 from canthus.geometry.arrays import Floats
 from canthus.io.textures import with_texture
-from canthus.model.loading import load_bundle
 from canthus.report.layers import View
 from canthus.report.provenance import Provenance
 from canthus.report.reports import Report
@@ -26,15 +22,18 @@ from canthus.report.views import faceless_view, faceless_view_from_scan, landmar
 from canthus.scan import Scan
 from canthus.system.files import write_all
 from canthus.system.threads import one_thread
-from canthus.system.workers import parallel
+from canthus.system.workers import each_result
 
 
-def read_scan(entry: Entry, options: LocateOptions) -> Scan:
-    return with_texture(options.read(Path(entry.scan)), Path(entry.scan))
+def read_scan(entry: Entry) -> Scan:
+    """Read a row's scan again, with its texture."""
+    assert entry.source is not None
+    assert entry.options is not None
+    return with_texture(entry.options.read(entry.source))
 
 
 def view_of(entry: Entry, scan: Scan, prepared: Prepared) -> tuple[View, Floats]:
-    """And the (4, 4) move from the scan's own coordinates into it."""
+    """Return the row's view, and the (4, 4) move into it from the scan's own coordinates."""
     with SLOT_FILES:
         shape = entry.read_shape()
     if shape is None:
@@ -51,24 +50,17 @@ def thumbnail(entry: Entry) -> bytes:
         return b""
     with suppress(CanthusError), one_thread():  # its row says already why it cannot be read
         if not file.exists():
-            scan = read_scan(entry, entry.options)
+            scan = read_scan(entry)
             write_all({file: thumbnail_of(view_of(entry, scan, prepare(scan))[0])})
         return file.read_bytes()
     return b""
 
 
 def with_pages(
-    entries: Sequence[Entry],
-    sheet: Path,
-    options: LocateOptions,
-    provenance: Provenance,
-    jobs: int | None = None,
-    advance: Callable[[], object] = lambda: None,
+    entries: Sequence[Entry], sheet: Path, provenance: Provenance, jobs: int | None, advance: Callable[[], object]
 ) -> list[Entry]:
     """Draw each scan's own page, unless it has one, and give the entries with links to them from that sheet."""
-    provenance = provenance._replace(weights_sha256=load_bundle(options.model).sha256)
-    calls = (delayed(_missing_pictures)(entry, options, provenance) for entry in entries)
-    for files in parallel(jobs, return_as="generator_unordered")(calls):
+    for files in each_result(_missing_pictures, ((entry, provenance) for entry in entries), jobs):
         write_all(files)
         advance()
     return [replace(entry, page_link=_link(entry.page_file, sheet)) for entry in entries]
@@ -83,11 +75,11 @@ def _link(page: Path | None, sheet: Path) -> str:
         return page.absolute().as_uri()
 
 
-def _missing_pictures(entry: Entry, options: LocateOptions, provenance: Provenance) -> dict[Path, bytes]:
+def _missing_pictures(entry: Entry, provenance: Provenance) -> dict[Path, bytes]:
     if entry.thumbnail_file is None or entry.page_file is None or entry.page_file.exists():
         return {}
     with suppress(CanthusError), one_thread():  # its row says already why it cannot be read
-        scan, marks = read_scan(entry, options), entry.marks
+        scan, marks = read_scan(entry), entry.marks
         report = Report(
             title=entry.scan,
             verdict=f"Status: {entry.status}",

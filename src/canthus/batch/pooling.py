@@ -1,6 +1,5 @@
 """Pool a located batch's fitted surfaces into one table of corresponding points."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Literal, get_args
@@ -8,14 +7,13 @@ from typing import Literal, get_args
 import numpy as np
 
 from canthus.analysis.procrustes import are_outliers, mean_face_mm, mean_from_face, shape_distance_mm
-from canthus.batch.entry import Entry
+from canthus.batch.located import LocatedBatch
 from canthus.batch.tables import card_of, doubtful_first
 from canthus.errors import NoFaceError, UsageError
 from canthus.geometry.arrays import Floats, Indices, Mask
 from canthus.geometry.rigid import move, scaling
 from canthus.io.documents import document_text
 from canthus.io.text import csv_text
-from canthus.io.write import SCAN_WRITERS
 from canthus.landmarks import Landmark
 from canthus.model.face_model import FaceModel
 from canthus.report.colours import SKIN
@@ -26,62 +24,53 @@ from canthus.scan import Scan
 
 Alignment = Literal["none", "rigid", "procrustes"]
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".vtk")
-SUFFIXES = (".csv", ".npz", ".json", ".html", ".png", *MESH_SUFFIXES)
 _MISSING = Landmark(np.full(3, np.nan), observed=False)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Cohort:
-    entries: list[Entry]
-    """Every scan's row, with or without a face."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Cohort(LocatedBatch):
+    """The fitted surfaces of N faces as V corresponding points each, with their mean, and S points of a scheme."""
+
     scans: list[str]
     """Those with a face, in the order of the arrays."""
     alignment: Alignment
     points_mm: Floats
     """(N, V, 3). The landmarks are the first of each face's."""
     observed: Mask
-    """(N, V)"""
+    """(N, V): whether each point lies on scanned skin."""
     sizes: Floats
     """(N,), relative to the mean adult's."""
     distances_mm: Floats
     """(N,): the root-mean-square distance from the mean face, whatever the size."""
     mean_mm: Floats
+    """(V, 3): the mean face."""
     triangles: Indices
+    """(F, 3): those of every face."""
     mirror_vertices: Indices
-    scheme_names: tuple[str, ...]
+    """(V,): each vertex's twin on the other side."""
     scheme_points_mm: Floats
     """(N, S, 3), aligned with their faces. A point that was marked as missing is NaN."""
     scheme_observed: Mask
-    """(N, S)"""
+    """(N, S): whether each of those is observed."""
 
-    def as_bytes(self, suffix: str, provenance: Provenance | None = None) -> bytes:
-        if suffix in MESH_SUFFIXES:
-            return SCAN_WRITERS[suffix](Scan(self.mean_mm, self.triangles))
-        if suffix == ".csv":
-            return self._csv()
-        if suffix == ".npz":
-            buffer = BytesIO()
-            names = (
-                "scans",
-                "points_mm",
-                "observed",
-                "sizes",
-                "distances_mm",
-                "mean_mm",
-                "triangles",
-                "mirror_vertices",
-                *(("scheme_names", "scheme_points_mm", "scheme_observed") if self.scheme_names else ()),
-            )
-            np.savez(buffer, **{name: getattr(self, name) for name in names})
-            return buffer.getvalue()
-        if suffix == ".json":
-            return self._json()
+    @property
+    def mean_face(self) -> Scan:
+        """The mean face as a mesh."""
+        return Scan(self.mean_mm, self.triangles, name="the mean face")
+
+    def npz_bytes(self) -> bytes:
+        names = ["scans", "points_mm", "observed", "sizes", "distances_mm", "mean_mm", "triangles", "mirror_vertices"]
+        names += ["scheme_names", "scheme_points_mm", "scheme_observed"] if self.scheme_names else []
+        buffer = BytesIO()
+        np.savez(buffer, **{name: getattr(self, name) for name in names})
+        return buffer.getvalue()
+
+    def sheet_bytes(self, suffix: str, provenance: Provenance) -> bytes:
         mean = View("", [Layer("mean", self.mean_mm, self.triangles, SKIN)])
         first = Card([f"The mean of {len(self.scans)} faces"], is_doubtful=False, png=lambda: thumbnail_of(mean))
-        return sheet_bytes([first, *map(card_of, doubtful_first(self.entries))], suffix, provenance or Provenance())
+        return sheet_bytes([first, *map(card_of, doubtful_first(self.entries))], suffix, provenance)
 
-    def _json(self) -> bytes:
+    def json_text(self) -> str:
         figures = {
             scan: {"size": float(size), "distance_mm": float(distance_mm), "observed_share": float(observed.mean())}
             for scan, size, distance_mm, observed in zip(
@@ -92,9 +81,9 @@ class Cohort:
             {"scan": row.scan, "status": row.status, "notes": row.notes} | figures.get(row.scan, {})
             for row in self.entries
         ]
-        return document_text("canthus-cohort", {"alignment": self.alignment, "scans": scans}).encode()
+        return document_text("canthus-cohort", {"alignment": self.alignment, "scans": scans})
 
-    def _csv(self) -> bytes:
+    def csv_bytes(self) -> bytes:
         """A row for each face: x, y and z of each vertex, whether each was observed, and the scheme's points."""
         numbers, rows, buffer = range(1, len(self.mean_mm) + 1), {row.scan: row for row in self.entries}, BytesIO()
         coordinates = (f"{axis}{number}" for number in numbers for axis in "xyz")
@@ -121,12 +110,13 @@ class Cohort:
         return buffer.getvalue()
 
 
-def pool_entries(
-    entries: Sequence[Entry], model: FaceModel, alignment: Alignment, scheme_names: Sequence[str] = ()
-) -> Cohort:
+def check_alignment(alignment: str) -> None:
     if alignment not in get_args(Alignment):
         raise UsageError(f"the alignment must be one of {', '.join(get_args(Alignment))}, not {alignment!r}")
-    surface, sizes = model.surface, []
+
+
+def pool_batch(batch: LocatedBatch, model: FaceModel, alignment: Alignment) -> Cohort:
+    entries, scheme_names, surface, sizes = batch.entries, batch.scheme_names, model.surface, []
     scans: list[str] = []
     points_mm = np.empty((len(entries), *surface.mean.shape), np.float32)
     observed = np.empty(points_mm.shape[:2], bool)
@@ -156,7 +146,7 @@ def pool_entries(
         if is_outlier
     }
     return Cohort(
-        entries=[entry.with_notes(notes.get(entry.scan, [])) for entry in entries],
+        **batch.fields_with([entry.with_notes(notes.get(entry.scan, [])) for entry in entries]),
         scans=scans,
         alignment=alignment,
         points_mm=points_mm,
@@ -166,7 +156,6 @@ def pool_entries(
         mean_mm=mean_mm,
         triangles=surface.triangles,
         mirror_vertices=surface.mirror_vertices,
-        scheme_names=tuple(scheme_names),
         scheme_points_mm=scheme_mm,
         scheme_observed=np.array([[mark.observed for mark in marks] for marks in schemes], bool),
     )

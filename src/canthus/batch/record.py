@@ -18,7 +18,7 @@ class Record:
     automatic: Entry | None = None
     corrected: Entry | None = None
     fingerprint: str | None = None
-    """Of the scan's files, the options, the model and the package."""
+    """A hash of the scan's files, the options, the model and the package."""
     scan_sha256: str | None = None
     correction_sha256: str | None = None
 

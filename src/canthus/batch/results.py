@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from canthus.api.options import LocateOptions
+from canthus.api.options import BatchScan, LocateOptions, name_of
 from canthus.batch.entry import Entry
 from canthus.batch.lists import SET_ASIDE
 from canthus.batch.slot import DERIVED_SUFFIXES, Slot
@@ -41,18 +41,25 @@ def using_results(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def point_list_of(scan: Path, folder: Path) -> PointList:
-    """It is named for where the scan lies from the folder, so equal names differ and a study can be moved whole."""
-    place_sha256 = hashlib.sha256(os.fsencode(relative_place(scan, folder).as_posix())).hexdigest()
-    return PointList(folder, f"{readable_stem(Path(os.path.realpath(scan)))}-{place_sha256[:8]}")
+def stem_of(scan: BatchScan, folder: Path) -> str:
+    """Name a scan's files for where it lies from the folder, so equal names differ and a study can be moved whole."""
+    if isinstance(scan, Path):
+        label, place = readable_stem(Path(os.path.realpath(scan))), relative_place(scan, folder).as_posix()
+    else:
+        label, place = readable_stem(Path(scan.name)), f"in memory: {scan.name}"
+    return f"{label}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:8]}"
 
 
-def slots_of(scans: Sequence[Path], folder: Path, options: LocateOptions) -> dict[str, Slot]:
+def point_list_of(scan: BatchScan, folder: Path) -> PointList:
+    return PointList(folder, stem_of(scan, folder))
+
+
+def slots_of(scans: Sequence[BatchScan], folder: Path, options: LocateOptions) -> dict[str, Slot]:
     set_aside: dict[str, set[str]] = defaultdict(set)
     for file in folder.glob(f"*{SET_ASIDE}*"):
         set_aside[file.name.partition(SET_ASIDE)[0]].add(file.name)
-    lists = {scan: point_list_of(scan, folder) for scan in scans}
-    return {str(scan): Slot(scan, each, set_aside[each.stem], options) for scan, each in lists.items()}
+    lists = ((scan, point_list_of(scan, folder)) for scan in scans)
+    return {name_of(scan): Slot(scan, each, set_aside[each.stem], options) for scan, each in lists}
 
 
 def other_faces(folder: Path, entries: Sequence[Entry]) -> list[str]:

@@ -1,27 +1,27 @@
-"""Run a batch through joblib, so that `joblib.parallel_config` can carry it to Dask or Ray."""
+"""Locate a batch through joblib, so that `joblib.parallel_config` can carry it to Dask or Ray."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from joblib import delayed
-
-from canthus.api.options import LocateOptions
+from canthus.api.options import BatchScan, LocateOptions, name_of
 from canthus.batch.entry import Entry
+from canthus.batch.located import LocatedBatch
 from canthus.batch.results import slots_of, using_results
-from canthus.batch.slot import Slot
+from canthus.batch.slot import Slot, State
 from canthus.batch.work import work_on
 from canthus.corrections.store import FOLDER_NAME, CorrectionStore, usual_folder
 from canthus.errors import UsageError
-from canthus.model.loading import Bundle, load_bundle
-from canthus.system.workers import parallel
+from canthus.system.files import Scratch
+from canthus.system.workers import each_result
 
 Advance = Callable[[], object]
 
+_log = logging.getLogger(__name__)
+
 
 def locate_many(
-    scans: Sequence[Path],
+    scans: Sequence[BatchScan],
     results: Path,
     options: LocateOptions | None = None,
     jobs: int | None = None,
@@ -35,64 +35,81 @@ def locate_many(
         OutputError: The folder cannot be written, holds other files, or is in use by another run.
     """
     options = options or LocateOptions()
-    bundle, store = _bundle_for(scans, options), CorrectionStore(options.corrections or usual_folder(scans, results))
+    _check(scans, options)
+    store = corrections_for(scans, results, options)
     with using_results(results):
         store.follow(results)
         slots = slots_of(scans, results, options)
-        for slot in _bring_up_to_date(slots, store, options, bundle, jobs, advance):
+        for slot in _bring_up_to_date(slots, store, options, jobs, advance):
             slot.reissue_point_list(store)
-        return [slots[str(scan)].entry(options.names(bundle)) for scan in scans]
+        return _entries(scans, slots, options)
 
 
-@contextmanager
 def located(
-    scans: Sequence[Path],
+    scans: Sequence[BatchScan],
     results: Path | None,
     options: LocateOptions,
     jobs: int | None,
     advance: Advance = lambda: None,
-) -> Iterator[list[Entry]]:
-    """As `locate_many`. With no results folder, the entries' files last for this block."""
+) -> LocatedBatch:
+    """Locate a batch as `locate_many` does, or with no results folder, in a private one that goes with the batch."""
+    scratch = None
     if results:
-        yield locate_many(scans, results, options, jobs, advance)
-        return
-    bundle = _bundle_for(scans, options)
-    with TemporaryDirectory() as scratch:
-        slots = slots_of(scans, Path(scratch), options)
-        store = CorrectionStore(options.corrections or Path(scratch, FOLDER_NAME))
-        list(_bring_up_to_date(slots, store, options, bundle, jobs, advance))
-        yield [slots[str(scan)].entry(options.names(bundle)) for scan in scans]
+        entries = locate_many(scans, results, options, jobs, advance)
+    else:
+        _check(scans, options)
+        scratch = Scratch()
+        slots = slots_of(scans, scratch.path, options)
+        store = CorrectionStore(options.corrections or scratch.path / FOLDER_NAME)
+        list(_bring_up_to_date(slots, store, options, jobs, advance))
+        entries = _entries(scans, slots, options)
+    return LocatedBatch(
+        entries=entries,
+        scheme_names=options.scheme_names,
+        results=results,
+        jobs=jobs,
+        scratch=scratch,
+        input_files=options.input_files(scans),
+        weights_sha256=options.bundle.sha256,
+    )
 
 
-def _bundle_for(scans: Sequence[Path], options: LocateOptions) -> Bundle:
-    """It also raises the errors that would otherwise be every scan's."""
+def corrections_for(scans: Sequence[BatchScan], results: Path, options: LocateOptions) -> CorrectionStore:
+    """Return the store that the options name, or else the one that the command would take."""
+    files = [scan for scan in scans if isinstance(scan, Path)]
+    return CorrectionStore(options.corrections or usual_folder(files, results))
+
+
+def _check(scans: Sequence[BatchScan], options: LocateOptions) -> None:
+    """Raise the errors that would otherwise be every scan's."""
     if options.known_distance and len(scans) > 1:
         raise UsageError("a known distance belongs to one person; locate such scans one at a time")
-    return options.search(load_bundle(options.model, options.device)).bundle
+    options.search()
+
+
+def _entries(scans: Sequence[BatchScan], slots: dict[str, Slot], options: LocateOptions) -> list[Entry]:
+    names = options.landmark_names
+    return [slots[name_of(scan)].entry(names) for scan in scans]
 
 
 def _bring_up_to_date(
-    slots: dict[str, Slot],
-    store: CorrectionStore,
-    options: LocateOptions,
-    bundle: Bundle,
-    jobs: int | None,
-    advance: Advance,
+    slots: dict[str, Slot], store: CorrectionStore, options: LocateOptions, jobs: int | None, advance: Advance
 ) -> Iterator[Slot]:
     """Yield each slot once its result is current."""
-    current = []
+    current, weights_sha256 = [], options.bundle.sha256
 
     def pending() -> Iterator[Slot]:  # joblib draws on this as workers come free, so scans are hashed as the run goes
         for slot in slots.values():
-            slot.begin(store, bundle.sha256)
-            if slot.is_current:
+            slot.begin(store, weights_sha256)
+            state = slot.state
+            _log.info("%s: %s", slot.name, state.value)
+            if state is State.CURRENT:
                 current.append(slot)
                 advance()
             else:
                 yield slot
 
-    calls = (delayed(work_on)(slot.scan, options, bundle.sha256, slot.changed_points) for slot in pending())
-    for outcome in parallel(jobs, return_as="generator_unordered", batch_size=1)(calls):
+    for outcome in each_result(work_on, ((slot.scan, options, slot.changed_points) for slot in pending()), jobs):
         (slot := slots[outcome.automatic.scan]).finish(outcome)
         yield slot
         advance()

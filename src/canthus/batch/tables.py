@@ -6,6 +6,7 @@ from functools import partial
 from typing import get_args
 
 from canthus.batch.entry import Entry, Status
+from canthus.batch.located import LocatedBatch
 from canthus.batch.pages import thumbnail
 from canthus.io.documents import document_text
 from canthus.io.landmarks.naming import status
@@ -13,10 +14,8 @@ from canthus.io.landmarks.tps import column_order, tps_text
 from canthus.io.text import csv_text, one_line_text
 from canthus.landmark_names import chosen_names, usual_table_names
 from canthus.landmarks import CLASSIC
-from canthus.report.provenance import Provenance
-from canthus.report.sheet import Card, sheet_bytes
+from canthus.report.sheet import Card
 
-SUFFIXES = (".csv", ".tps", ".json", ".html", ".png")
 _COLUMNS = ("scan", "status", "notes", "mm_per_unit", "outer_canthal_mm", "landmark_file")
 
 
@@ -28,19 +27,21 @@ def doubtful_first(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _placed_by_hand(entry: Entry) -> set[str]:
-    """Moved or added: only those have no radius."""
+    """Return the names of the points that were moved or added. Only those have no radius."""
     return {name for name, mark in entry.marks.landmarks.items() if entry.status == "manual" and not mark.radius95_mm}
 
 
 def _usual_csv_names(entries: Sequence[Entry]) -> list[str]:
-    """With any point that the user placed."""
+    """Return a table's usual landmarks, with any point that the user placed."""
     fullest_first = sorted((entry.marks.landmarks for entry in entries), key=len, reverse=True)
     names = list(dict.fromkeys(name for landmarks in fullest_first for name in landmarks))
     by_hand = set().union(*map(_placed_by_hand, entries))
     return list(dict.fromkeys([*usual_table_names(names), *(name for name in names if name in by_hand)]))
 
 
-def _csv(entries: Sequence[Entry], names: Sequence[str]) -> str:
+def batch_csv(entries: Sequence[Entry], names: Sequence[str]) -> str:
+    """A person reads this, so it has the doubtful scans first. `.tps` and JSON keep the order of the input."""
+    entries = doubtful_first(entries)
     marks = [entry.marks.in_mm().landmarks for entry in entries]
     parts = ("x_mm", "y_mm", "z_mm", "status", "radius95_mm")
     rows: list[list[str | float | None]] = [[*_COLUMNS, *(f"{name}_{part}" for name in names for part in parts)]]
@@ -90,27 +91,18 @@ def card_of(entry: Entry) -> Card:
     return Card(lines, entry.is_doubtful, partial(thumbnail, entry), entry.page_link)
 
 
-def batch_bytes(
-    entries: Sequence[Entry],
-    suffix: str,
-    include_inferred: bool = False,
-    landmarks: Sequence[str] = (),
-    provenance: Provenance | None = None,
-) -> bytes:
-    """`.tps` and JSON keep the order of the input; what a person reads has the doubtful scans first.
+def batch_tps(entries: Sequence[Entry], names: Sequence[str], *, include_inferred: bool) -> str:
+    specimens = {entry.scan: entry.marks for entry in entries if entry.marks.landmarks}
+    return tps_text(specimens, names, include_inferred=include_inferred)
 
-    `landmarks` are names or sets, as for `--landmarks`.
-    """
-    names = written_names(entries, suffix, landmarks)
-    if suffix == ".tps":
-        specimens = {entry.scan: entry.marks for entry in entries if entry.marks.landmarks}
-        return tps_text(specimens, names, include_inferred=include_inferred).encode()
-    if suffix == ".json":
-        chosen = (replace(entry, marks=entry.marks.only(names)) for entry in entries)
-        return document_text(
-            "canthus-batch", {"scans": [entry.fields | {"accepted": entry.is_accepted} for entry in chosen]}
-        ).encode()
-    if suffix == ".csv":
-        return _csv(doubtful_first(entries), names).encode()
-    cards = [card_of(entry) for entry in doubtful_first(entries)]
-    return sheet_bytes(cards, suffix, provenance or Provenance())
+
+def batch_json(entries: Sequence[Entry], names: Sequence[str]) -> str:
+    chosen = (replace(entry, marks=entry.marks.only(names)) for entry in entries)
+    return document_text(
+        "canthus-batch", {"scans": [entry.fields | {"accepted": entry.is_accepted} for entry in chosen]}
+    )
+
+
+def batch_bytes(entries: Sequence[Entry], suffix: str) -> bytes:
+    """Return the contents of a batch's file with this extension."""
+    return LocatedBatch(entries=list(entries)).as_bytes(suffix)

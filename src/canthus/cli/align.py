@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import corrections_folder
-from canthus.cli.terminal import say, say_table, working
+from canthus.cli.inputs import corrections_folder, locate_options, located_face
+from canthus.cli.terminal import say, say_table
 
-_FORMATS = ".ply .obj .stl .vtk .glb .npy .xyz .csv for the aligned scan, .json .txt .tfm for the transform."
+_FORMATS = ".ply .obj .stl .vtk .glb .npy .xyz .csv for the scan, .json .txt .tfm for the transform, .html .png."
 
 
 def align(
@@ -25,50 +25,30 @@ def align(
     corrections: shared.CorrectionsOption = None,
     model: shared.ModelOption = None,
 ) -> None:
-    """Set a scan upright, in millimetres: origin at the nasion, x to the subject's left, y up, z forward."""
-    from canthus.api.options import LocateOptions
-    from canthus.cli.outputs import check_outputs, write
-    from canthus.detection.anatomical import anatomical_from_scan
-    from canthus.frames import Frame
-    from canthus.io import transforms
-    from canthus.io.documents import document_text
-    from canthus.io.frame_fields import frame_fields
-    from canthus.io.textures import with_texture
-    from canthus.io.transforms.transform import Transform
-    from canthus.io.write import SCAN_WRITERS
-    from canthus.io.write_textured import scan_files
-    from canthus.model.loading import load_bundle
+    """Set a scan upright, in millimetres.
+
+    The origin is at the nasion, with x to the subject's left, y up and z forward.
+    """
+    from canthus.api.align import Aligned
+    from canthus.api.align import align as align_face
+    from canthus.cli.outputs import check_outputs, save
     from canthus.report.results import face_summary
 
-    known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
-    options = LocateOptions(
-        shared.parse_units(units),
-        "fit",
-        face,
-        known_distance,
-        series,
-        camera,
-        depth_scale,
+    options = locate_options(
+        units,
+        distance,
+        intrinsics,
+        face=face,
+        series=series,
         skin_level=skin_level,
+        depth_scale_mm=depth_scale,
+        model=model,
         corrections=corrections_folder(corrections, [scan]),
     )
-    formats = check_outputs(output, (*SCAN_WRITERS, ".json", *transforms.TRANSFORM_WRITERS), options.files_of(scan))
-    with working("Locating"):
-        found = options.locate(options.read(scan), load_bundle(model))
-    source, anatomical = found.frame, Frame(1.0)
-    transform = Transform(anatomical_from_scan(found), source, anatomical)
-
-    def files(file: Path, suffix: str) -> dict[Path, bytes]:
-        if suffix in SCAN_WRITERS:
-            return scan_files(transform.of_scan(with_texture(found.scan, scan)), file, suffix)
-        if suffix in transforms.TRANSFORM_WRITERS:
-            return {file: transforms.TRANSFORM_WRITERS[suffix](transform).encode()}
-        fields = {"weights_sha256": found.bundle.sha256, "matrix": transform.fixed_from_moving.tolist()}
-        ends = {"moving": frame_fields(source), "fixed": frame_fields(anatomical), "notes": found.notes}
-        return {file: document_text(transforms.KIND, fields | ends).encode()}
-
-    say_table([[f"{value:.6f}" for value in row] for row in transform.fixed_from_moving], right=range(4))
-    say(face_summary(found))
-    for note in found.notes:
+    check_outputs(output, Aligned, options.input_files([scan]))
+    aligned = align_face(located_face(scan, options, output))
+    say_table([[f"{value:.6f}" for value in row] for row in aligned.matrix], right=range(4))
+    say(face_summary(aligned.face))
+    for note in aligned.notes:
         say(note, "yellow")
-    write({path: data for output in formats.items() for path, data in files(*output).items()})
+    save(aligned, output)

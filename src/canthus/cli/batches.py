@@ -1,122 +1,67 @@
-"""What the commands that take one scan or many have in common."""
+"""Run a batch for a command, and tell the user how it went."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from canthus.cli.provenance import provenance
-from canthus.cli.terminal import ExitStatus, complain, progress, say, say_table, working
-from canthus.errors import InputError, UsageError
+from canthus.cli.terminal import ExitStatus, complain, progress, say, say_table
 
 if TYPE_CHECKING:
-    from canthus.api.options import LocateOptions
-    from canthus.api.scheme import Scheme
     from canthus.batch.entry import Entry
+    from canthus.batch.located import LocatedBatch
+    from canthus.cli.inputs import Inputs
 
 _MOST_NAMED = 10
 
 
-def listed_scans(sources: Sequence[Path], options: LocateOptions) -> list[Path]:
-    from canthus.cli.outputs import name_passed_over
-    from canthus.io.folders import find_scans
-
-    listing = find_scans(sources, has_intrinsics=options.intrinsics is not None)
-    name_passed_over(listing)
-    if not listing.scans:
-        raise InputError(f"{sources[0]}: holds no scans")
-    return listing.scans
-
-
-def is_one_scan(sources: Sequence[Path], listed: Sequence[Path]) -> bool:
-    from canthus.io.folders import is_one_dicom_study
-
-    return len(sources) == 1 and (listed == sources or is_one_dicom_study(listed))
-
-
-def input_files(scans: Sequence[Path], options: LocateOptions) -> list[Path]:
-    return [file for scan in scans for file in (scan, *options.files_of(scan))]
-
-
-def scheme_files(names: Sequence[str] | None) -> list[Path]:
-    return list(map(Path, names or ()))
-
-
-def read_scheme(names: Sequence[str] | None, options: LocateOptions) -> Scheme | None:
-    """A template's unit is recognised, whatever the scans' is."""
-    if not names:
-        return None
-    from canthus.api.scheme import Scheme
-    from canthus.model.loading import load_bundle
-
-    with working("Locating the scheme's templates"):
-        bundle = load_bundle(options.model, options.device)
-        pairs = zip(names[::2], names[1::2], strict=True)
-        return Scheme.average(
-            [Scheme(template, marks, corrections=options.corrections, model=bundle) for template, marks in pairs]
-        )
-
-
-def results_folder(results: Path | None, output: Sequence[Path] | None) -> Path | None:
-    return results or (output[0].with_name(f"{output[0].stem}-scans") if output else None)
-
-
-def corrections_folder(given: Path | None, scans: Sequence[Path], results: Path | None = None) -> Path:
-    """A batch with a results folder may begin a new one. To any other command, a folder that is not there is a slip."""
-    from canthus.corrections.store import usual_folder
-
-    if given and not (results or given.is_dir()):
-        raise UsageError(f"{given}: there is no such folder of corrections")
-    return given or usual_folder(scans, results)
-
-
-@contextmanager
-def located_batch(
-    scans: Sequence[Path], output: Sequence[Path] | None, results: Path | None, options: LocateOptions, jobs: int
-) -> Iterator[list[Entry]]:
-    """The entries' files can be read within the block. A scan that failed sets the exit status after it."""
-    from canthus.batch.entry import FAILURES
-    from canthus.batch.pages import with_pages
+def located_batch(inputs: Inputs, jobs: int) -> LocatedBatch:
     from canthus.batch.run import located
 
-    results = results_folder(results, output)
-    with ExitStack() as stack:
-        with progress("Locating", len(scans)) as advance:
-            entries = stack.enter_context(located(scans, results, options, jobs, advance))
-        if results and (sheet := next((file for file in output or () if file.suffix.lower() == ".html"), None)):
-            with progress("Drawing", len(scans)) as advance:
-                entries = with_pages(entries, sheet, options, provenance(), jobs, advance)
-        yield entries
-    if corrected := sum(entry.status == "manual" for entry in entries):
-        say(f"Used hand corrections for {corrected} of {len(entries)} scans, from {options.corrections}.")
-    if results:
-        say(f"Each scan's landmarks are in {results}. Correct them with `canthus review`, or in 3D Slicer.")
-        say_other_faces(results, entries, options)
-    failures = [entry for entry in entries if entry.status in FAILURES]
+    with progress("Locating", len(inputs.scans)) as advance:
+        return located(inputs.scans, inputs.results, inputs.options, jobs, advance)
+
+
+def finish_batch(batch: LocatedBatch, inputs: Inputs, output: Sequence[Path] | None, **choices: Any) -> None:
+    """Show the rows and save the outputs. A scan that failed then sets the exit status."""
+    from canthus.batch.entry import FAILURES
+    from canthus.batch.results import other_faces
+    from canthus.cli.outputs import say_saved
+    from canthus.outputs.saving import Choices, save
+
+    _say_entries(batch.entries)
+    with progress("Drawing", len(batch), shown=any(file.suffix.lower() == ".html" for file in output or ())) as advance:
+        saved = save(batch, output or (), Choices(provenance=provenance(), on_page=advance, **choices))
+    say_saved(saved)
+    corrections = inputs.options.corrections
+    if corrected := sum(entry.status == "manual" for entry in batch):
+        say(f"Used hand corrections for {corrected} of {len(batch)} scans, from {corrections}.")
+    if batch.results:
+        say(f"Each scan's landmarks are in {batch.results}. Correct them with `canthus review`, or in 3D Slicer.")
+        say_other_faces(other_faces(batch.results, batch.entries), batch.results, corrections)
+    failures = [entry for entry in batch if entry.status in FAILURES]
     for entry in failures:
         complain(" ".join(entry.notes))
     if failures:
         raise typer.Exit(ExitStatus.NO_FACE if all(e.status == "no face" for e in failures) else ExitStatus.UNREADABLE)
 
 
-def say_other_faces(results: Path, entries: Sequence[Entry], options: LocateOptions) -> None:
+def say_other_faces(stems: Sequence[str], results: Path, corrections: Path | None) -> None:
     """A subject who has left the study must not stay in its results unnoticed."""
-    from canthus.batch.results import other_faces
-
-    if stems := other_faces(results, entries):
+    if stems:
         named = ", ".join(stems[:_MOST_NAMED]) + (f" and {len(stems) - _MOST_NAMED} more" * (len(stems) > _MOST_NAMED))
         say(
             f"{results} also holds the faces of scans that are not in this batch: {named}. "
-            f"If one was removed, delete its files there and in {options.corrections}.",
+            f"If one was removed, delete its files there and in {corrections}.",
             "yellow",
         )
 
 
-def say_entries(entries: Sequence[Entry]) -> None:
+def _say_entries(entries: Sequence[Entry]) -> None:
     from canthus.batch.tables import doubtful_first
 
     rows = [

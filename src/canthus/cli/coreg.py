@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import corrections_folder
-from canthus.cli.provenance import provenance
+from canthus.cli.inputs import corrections_folder
 from canthus.cli.register import say_verdict
 from canthus.cli.terminal import ExitStatus, say_table, working
-from canthus.errors import UsageError
 from canthus.system.extras import require_extra
-
-if TYPE_CHECKING:
-    from canthus.model.loading import Bundle
-    from canthus.registration.meg.result import Coregistration
-
-_TRANS_ENDINGS = ("-trans.fif", "_trans.fif")
-_FIDUCIAL_ENDINGS = ("-fid.fif", "_fid.fif", "-fiducials.fif")
 
 _RECORDING = "A recording or montage with digitised points, a Polhemus file, or an optical scan of the head."
 _HEAD = "The subject's *-head.fif, lh.seghead or T1.mgz; with --frame, any volume."
@@ -47,10 +38,10 @@ def coreg(
 ) -> None:
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
     from canthus.api.coregister import coregister
-    from canthus.cli.outputs import REPORTS, check_outputs, withhold, write
+    from canthus.api.read import read
+    from canthus.cli.outputs import check_outputs, save
     from canthus.io.companions import files_of
-    from canthus.io.read import read
-    from canthus.model.loading import load_bundle
+    from canthus.registration.meg.result import Coregistration
     from canthus.report.results import coregistration_figures
 
     with require_extra("meg", "canthus coreg"):
@@ -58,12 +49,8 @@ def coreg(
 
     targets = shared.parse_targets(target)
     inputs = [recording, head, *files_of(head), frame, head_fiducials, scan_fiducials, *shared.files_among(targets)]
-    formats = check_outputs(output, (".fif", ".json", *REPORTS), inputs)
-    for file, suffix in formats.items():
-        if suffix == ".fif" and not file.name.endswith((*_TRANS_ENDINGS, *_FIDUCIAL_ENDINGS)):
-            raise UsageError(f"{file}: the name should end in -trans.fif or -fid.fif, as MNE expects")
+    check_outputs(output, Coregistration, inputs)
     with working("Co-registering"):
-        bundle = load_bundle(model)
         result = coregister(
             recording,
             read(head, skin_level=skin_level),
@@ -74,32 +61,10 @@ def coreg(
             tolerance_mm=tolerance,
             same_person=same_person,
             corrections=corrections_folder(corrections, [head]),
-            model=bundle,
+            model=model,
         )
     say_table(coregistration_figures(result))
     say_verdict(result.reasons, result.notes)
-    withheld = [] if result.trusted or force else [file for file in formats if _rests_on_the_fit(file, result)]
-    write({file: _result_bytes(result, file, formats[file], bundle) for file in formats if file not in withheld})
-    for file in withheld:
-        withhold(file)
+    save(result, output, force=force)
     if not result.trusted:
         raise typer.Exit(ExitStatus.NOT_TRUSTED)
-
-
-def _rests_on_the_fit(file: Path, result: Coregistration) -> bool:
-    is_fiducials = file.name.endswith(_FIDUCIAL_ENDINGS)
-    return file.name.endswith(_TRANS_ENDINGS) or (is_fiducials and result.head.fiducials_mm is None)
-
-
-def _result_bytes(result: Coregistration, file: Path, suffix: str, bundle: Bundle) -> bytes:
-    from canthus.io.fif import fiducials_bytes, trans_bytes
-    from canthus.report.reports import coregistration_report
-    from canthus.report.results import coregistration_json
-
-    if file.name.endswith(_TRANS_ENDINGS):
-        return trans_bytes(result.mri_from_head_mm)
-    if file.name.endswith(_FIDUCIAL_ENDINGS):
-        return fiducials_bytes(result.fiducials_mm)
-    if suffix == ".json":
-        return coregistration_json(result, bundle.sha256).encode()
-    return coregistration_report(result).as_bytes(suffix, provenance(bundle.sha256))

@@ -27,27 +27,31 @@ def corrupt(
     depth_scale_mm: shared.DepthScaleOption = None,
     model: shared.ModelOption = None,
 ) -> None:
-    """Remove part of a scan in one of the paper's patterns. What is left stays in the scan's own coordinates."""
+    """Remove part of a scan in one of the paper's patterns.
+
+    What is left stays in the scan's own coordinates.
+    """
     from canthus.api.options import LocateOptions
-    from canthus.cli.outputs import check_outputs, write
+    from canthus.cli.outputs import write
     from canthus.datasets.corrupt_scan import corrupt_scan
     from canthus.datasets.corruptions import pattern_named
     from canthus.io.textures import with_texture, with_texture_baked
     from canthus.io.write import SCAN_WRITERS
-    from canthus.model.loading import load_bundle
+    from canthus.outputs.checks import check_outputs
 
     options = LocateOptions(
         shared.parse_units(units),
         series=series,
         intrinsics=shared.parse_intrinsics(intrinsics),
         depth_scale_mm=depth_scale_mm,
+        model=model,
     )
     formats = check_outputs(output, SCAN_WRITERS, options.files_of(source))
     needs_face = pattern_named(pattern).needs_face or face_only
     scan = options.read(source)
-    face = options.locate(scan, load_bundle(model)) if needs_face else None
+    face = options.locate(scan) if needs_face else None
     result, count = corrupt_scan(
-        with_texture_baked(with_texture(scan, source)), face, pattern, share, seed, face_only=face_only
+        with_texture_baked(with_texture(scan)), face, pattern, share, seed, face_only=face_only
     )
     say(f"Removed {count - len(result.points)} of {count} points")
     write({file: SCAN_WRITERS[suffix](result) for file, suffix in formats.items()})

@@ -22,7 +22,6 @@ def demo(
     from canthus.api.register import register
     from canthus.cli.outputs import write
     from canthus.io.write import ply_bytes
-    from canthus.model.loading import load_bundle
     from canthus.report.reports import registration_report
     from canthus.synthetic.demo import demo_scans
 
@@ -38,7 +37,7 @@ def demo(
     with working("Registering"):
         view, head = demo_scans(seed)
         result = register(view.scan, head.scan)
-        report = registration_report(result).as_bytes(".html", provenance(load_bundle().sha256))
+        report = registration_report(result).as_bytes(".html", provenance(result.weights_sha256))
     say("A noisy camera view of a generated head, with 30 % of the face lost, against the whole head:")
     say_registration(result)
     say(f"True error at the middle of the head: {view.errors_mm(result.matrix, head)[0]:.2f} mm", "bold")

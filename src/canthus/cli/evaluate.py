@@ -29,7 +29,10 @@ def evaluate(
     device: sources.TrainingDeviceOption = "cpu",
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="By default, one for each core.")] = None,
 ) -> None:
-    """Reproduce the paper's study: train its networks, and write its tables and figures. Run it again to resume."""
+    """Reproduce the paper's study: train its networks, and write its tables and figures.
+
+    Run it again to resume.
+    """
     with require_extra("evaluate", "canthus evaluate"):
         from joblib import cpu_count
         from msgspec.structs import replace

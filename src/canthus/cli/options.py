@@ -80,6 +80,11 @@ class Command(TyperCommand):
         running_context.set(context)
         return super().invoke(context)
 
+    def get_params(self, context: Any) -> list[Any]:
+        """Every command takes the program's own `-v` too."""
+        inherited = [each for each in context.parent.command.params if each.name == "verbose"] if context.parent else []
+        return [*inherited, *super().get_params(context)]
+
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         """Typer cannot declare an option that takes two values and repeats, so `--scheme A B` becomes two options."""
         spelt_out, remaining = [], iter(arguments)

@@ -18,7 +18,10 @@ def provenance(weights_sha256: str = "") -> Provenance:
 
     context, inputs, options = running_context.get(), [], []
     for parameter in context.command.params:
-        if parameter.name == "output" or context.get_parameter_source(parameter.name).name != "COMMANDLINE":
+        if (
+            parameter.name in ("output", "verbose")
+            or context.get_parameter_source(parameter.name).name != "COMMANDLINE"
+        ):
             continue
         given = context.params[parameter.name]
         values = list(map(str, given if isinstance(given, list | tuple) else [given]))

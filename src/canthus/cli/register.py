@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import corrections_folder
-from canthus.cli.provenance import provenance
+from canthus.cli.inputs import corrections_folder, locate_options
 from canthus.cli.terminal import ExitStatus, say, say_table, working
 from canthus.errors import NoFaceError
 
 if TYPE_CHECKING:
-    from canthus.model.loading import Bundle
     from canthus.registration.result import Registration
 
 _FORMATS = ".json .txt .tfm for the transform, .ply .obj .stl .vtk .glb .npy .xyz .csv for the moved scan, .html .png."
@@ -55,22 +53,18 @@ def register(
     device: shared.DeviceOption = "cpu",
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
-    from canthus.api.options import LocateOptions
     from canthus.api.register import register as register_scans
-    from canthus.cli.outputs import REPORTS, check_outputs, reporting_no_face, withhold, write, write_no_face_reports
-    from canthus.io.write import SCAN_WRITERS
+    from canthus.cli.outputs import check_outputs, reporting_no_face, save, write_no_face_reports
     from canthus.model.loading import load_bundle
+    from canthus.registration.result import Registration
 
-    both = LocateOptions(
-        intrinsics=shared.parse_intrinsics(intrinsics), depth_scale_mm=depth_scale, skin_level=skin_level
-    )
+    both = locate_options(intrinsics=intrinsics, depth_scale_mm=depth_scale, skin_level=skin_level)
     targets = shared.parse_targets(target)
-    inputs = [moving, fixed, *both.files_of(moving), *both.files_of(fixed), moving_landmarks, fixed_landmarks]
-    inputs += shared.files_among(targets)
-    formats = check_outputs(output, (".json", ".txt", ".tfm", *SCAN_WRITERS, *REPORTS), inputs)
+    inputs = [*both.input_files([moving, fixed]), moving_landmarks, fixed_landmarks, *shared.files_among(targets)]
+    check_outputs(output, Registration, inputs)
     bundle, scans = load_bundle(model, device), {}
     for role, path, number in (("moving", moving, moving_series), ("fixed", fixed, fixed_series)):
-        with reporting_no_face(formats, str(path)), working("Reading"):
+        with reporting_no_face(output, str(path)), working("Reading"):
             scans[role] = replace(both, series=number or series).read(path)
     try:
         with working("Registering"):
@@ -96,18 +90,10 @@ def register(
             )
     except NoFaceError as error:
         faceless = scans[error.side or "moving"]
-        write_no_face_reports(formats, faceless.name, faceless, error)
+        write_no_face_reports(output, faceless.name, faceless, error)
         raise
-    allowed = {
-        file: suffix for file, suffix in formats.items() if result.trusted or force or suffix in (".json", *REPORTS)
-    }
-    contents: dict[Path, bytes] = {}
-    for file, suffix in allowed.items():
-        contents |= _result_files(result, file, suffix, moving, bundle)
     say_registration(result)
-    write(contents)
-    for file in formats.keys() - allowed:
-        withhold(file)
+    save(result, output, force=force)
     if not result.trusted:
         raise typer.Exit(ExitStatus.NOT_TRUSTED)
 
@@ -126,20 +112,3 @@ def say_registration(result: Registration) -> None:
     say_table([[f"{value:.6f}" for value in row] for row in result.matrix], right=range(4))
     say_table(registration_figures(result))
     say_verdict(result.reasons, result.notes)
-
-
-def _result_files(result: Registration, file: Path, suffix: str, moving: Path, bundle: Bundle) -> dict[Path, bytes]:
-    from canthus.io.textures import with_texture
-    from canthus.io.transforms import TRANSFORM_WRITERS
-    from canthus.io.write import SCAN_WRITERS
-    from canthus.io.write_textured import scan_files
-    from canthus.report.reports import registration_report
-    from canthus.report.results import registration_json, transform_of
-
-    if suffix == ".json":
-        return {file: registration_json(result, bundle.sha256).encode()}
-    if suffix in TRANSFORM_WRITERS:
-        return {file: TRANSFORM_WRITERS[suffix](transform_of(result)).encode()}
-    if suffix in SCAN_WRITERS:
-        return scan_files(transform_of(result).of_scan(with_texture(result.moving.scan, moving)), file, suffix)
-    return {file: registration_report(result).as_bytes(suffix, provenance(bundle.sha256))}

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.frames import listed_frames
+from canthus.cli.inputs import listed_frames
 from canthus.cli.terminal import say, until_interrupted
 from canthus.system.extras import require_extra
 

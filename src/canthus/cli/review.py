@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import webbrowser
-from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Annotated
@@ -11,15 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import (
-    corrections_folder,
-    input_files,
-    is_one_scan,
-    listed_scans,
-    read_scheme,
-    results_folder,
-    scheme_files,
-)
+from canthus.cli.inputs import gather, locate_options
 from canthus.cli.provenance import provenance
 from canthus.cli.terminal import progress, say, until_interrupted, working
 from canthus.system.extras import require_extra
@@ -56,29 +47,44 @@ def review(
     """Check and correct landmarks in the browser."""
     with require_extra("review", "reviewing"):
         import canthus.review.server  # noqa: F401  (to fail before any scan is located)
-    from canthus.api.options import LocateOptions
+    from canthus.batch.located import LocatedBatch, LocatedScan
     from canthus.batch.run import locate_many
-    from canthus.cli.outputs import check_outputs
-    from canthus.model.loading import load_bundle
-    from canthus.review.outputs import Outputs, suffixes_for
+    from canthus.outputs.saving import Choices
+    from canthus.review.outputs import Outputs
     from canthus.review.review import Review
 
-    known_distance, camera = shared.parse_distance(distance), shared.parse_intrinsics(intrinsics)
-    options = LocateOptions(
-        shared.parse_units(units), method, face, known_distance, series, camera, depth_scale, model, device, skin_level
+    options = locate_options(
+        units,
+        distance,
+        intrinsics,
+        method=method,
+        face=face,
+        series=series,
+        skin_level=skin_level,
+        depth_scale_mm=depth_scale,
+        model=model,
+        device=device,
     )
-    found = listed_scans(scans, options)
-    is_one = not results and is_one_scan(scans, found)
-    found, results = scans if is_one else found, results_folder(results, output) or _DEFAULT_RESULTS
-    options = replace(options, corrections=corrections_folder(corrections, found, results))
-    options = replace(options, scheme=read_scheme(scheme, options))
+    found, is_one, results, options = gather(
+        scans,
+        options,
+        output,
+        one=LocatedScan,
+        many=LocatedBatch,
+        results=results,
+        corrections=corrections,
+        scheme=scheme,
+        always_keeps_in=_DEFAULT_RESULTS,
+    )
+    assert results
     outputs = Outputs(
-        formats=check_outputs(output, suffixes_for(is_one), [*input_files(found, options), *scheme_files(scheme)]),
+        paths=output or (),
         is_one_scan=is_one,
-        landmarks=landmarks or options.scheme_names,
-        include_inferred=tps_inferred,
-        options=options,
-        provenance=provenance(load_bundle(model).sha256),
+        choices=Choices(
+            landmarks=landmarks or options.scheme_names, tps_inferred=tps_inferred, provenance=provenance()
+        ),
+        results=results,
+        weights_sha256=options.bundle.sha256,
     )
     with progress("Locating", len(found)) as advance:
         entries = locate_many(found, results, options, jobs, advance)

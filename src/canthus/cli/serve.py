@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import corrections_folder
+from canthus.cli.inputs import corrections_folder
 from canthus.cli.terminal import say, until_interrupted, working
 from canthus.errors import UsageError
 from canthus.system.extras import require_extra

@@ -1,5 +1,6 @@
 """What the user sees. File names are printed as plain text, never as markup or control codes."""
 
+import logging
 import os
 import re
 import signal
@@ -34,6 +35,25 @@ def say(line: str = "", style: str | None = None) -> None:
 
 def complain(line: str) -> None:
     _console(stderr=True).print(f"canthus: {_printable(line)}", style="red")
+
+
+class _LogLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _console(stderr=True).print(_printable(record.getMessage()), style="dim")
+
+
+@contextmanager
+def showing_decisions() -> Iterator[None]:
+    """Print what the library logs, on the error stream."""
+    logger, handler = logging.getLogger("canthus"), _LogLines()
+    earlier_level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(earlier_level)
 
 
 def say_table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), has_header: bool = False) -> None:

@@ -1,6 +1,5 @@
 """`canthus track`"""
 
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -8,10 +7,8 @@ from typing import Annotated
 import typer
 
 from canthus.cli import options as shared
-from canthus.cli.batches import corrections_folder
-from canthus.cli.frames import listed_frames, timestamp_of
+from canthus.cli.inputs import corrections_folder, listed_frames, locate_options
 from canthus.cli.terminal import ExitStatus, progress, say, working
-from canthus.errors import CanthusError
 
 
 def track(
@@ -35,28 +32,26 @@ def track(
     model: shared.ModelOption = None,
     device: shared.DeviceOption = "cpu",
 ) -> None:
-    """Register every frame in a folder to FIXED, each starting from the last."""
-    from canthus.api.options import LocateOptions
+    """Register every frame in a folder to one scan, each starting from the last."""
     from canthus.api.reference import Reference
-    from canthus.cli.outputs import check_outputs, write
-    from canthus.model.loading import load_bundle
-    from canthus.report.frames import FrameRow, frames_bytes
+    from canthus.cli.outputs import check_outputs, save
+    from canthus.report.frames import Tracked
 
-    options = LocateOptions(
-        shared.parse_units(units),
+    options = locate_options(
+        units,
+        intrinsics=intrinsics,
         series=series,
-        intrinsics=shared.parse_intrinsics(intrinsics),
-        depth_scale_mm=depth_scale,
         skin_level=skin_level,
+        depth_scale_mm=depth_scale,
+        model=model,
+        device=device,
     )
-    paths = listed_frames(frames, intrinsics is not None, [fixed])
-    targets = shared.parse_targets(target)
-    scan_files = [file for path in (fixed, *paths) for file in options.files_of(path)]
-    formats = check_outputs(
-        output, (".csv", ".json"), [fixed, fixed_landmarks, *shared.files_among(targets), *scan_files]
+    paths, targets = listed_frames(frames, intrinsics is not None, [fixed]), shared.parse_targets(target)
+    check_outputs(
+        output, Tracked, [*options.input_files([fixed, *paths]), fixed_landmarks, *shared.files_among(targets)]
     )
     with working("Preparing"):
-        bundle, image = load_bundle(model, device), options.read(fixed)
+        bundle, image = options.bundle, options.read(fixed)
         # The frames' unit must not rescale a file that states its own, such as a CT.
         unit = shared.parse_units(fixed_units or ("auto" if image.mm_per_unit else units))
         reference = Reference(
@@ -71,24 +66,15 @@ def track(
             corrections=corrections_folder(corrections, [fixed]),
             model=bundle,
         )
-    rows = []
     with progress("Registering", len(paths)) as advance:
-        for path in paths:
-            try:
-                row = FrameRow.of(str(path), reference.register(options.read(path), options.units), force)
-            except CanthusError as error:
-                row = FrameRow(str(path), False, [str(error)])
-            rows.append(replace(row, timestamp=timestamp_of(path)))
-            advance()
-    doubtful = [row for row in rows if not row.trusted]
-    followed = sum(row.followed for row in rows)
-    say(f"{len(rows) - len(doubtful)} of {len(rows)} frames trusted; {followed} followed from the frame before.")
-    if scales := [row.scale for row in rows if row.trusted and row.scale]:
+        tracked = reference.track(paths, options.units, force=force, on_progress=advance, **options.read_options)
+    say(repr(tracked))
+    if scales := [row.scale for row in tracked.rows if row.trusted and row.scale]:
         say(f"Fitted scale, fixed to frames: {median(scales):.3f}. Poses are in the camera's own millimetres.")
-    for note in dict.fromkeys([*reference.notes, *(note for row in rows for note in row.notes)]):
+    for note in dict.fromkeys([*reference.notes, *(note for row in tracked.rows for note in row.notes)]):
         say(note, "yellow")
-    if doubtful:
+    if doubtful := [row for row in tracked.rows if not row.trusted]:
         say(f"First not trusted: {doubtful[0].frame}: {doubtful[0].reasons[0]}", "yellow")
-    write({file: frames_bytes(rows, suffix, bundle.sha256) for file, suffix in formats.items()})
+    save(tracked, output)
     if doubtful:
         raise typer.Exit(ExitStatus.NOT_TRUSTED)

@@ -41,7 +41,10 @@ def train(
     only: Annotated[Literal["finder", "clean", "occlusion", "calibration"] | None, typer.Option(help=_ONLY)] = None,
     jobs: Annotated[int, typer.Option(min=1, help=_JOBS)] = 1,
 ) -> None:
-    """Train a bundle on generated heads, or fine-tune one on your scans and landmarks. Run it again to resume."""
+    """Train a bundle on generated heads, or fine-tune one on your scans and landmarks.
+
+    Run it again to resume.
+    """
     with require_extra("train", "canthus train"):
         from canthus.model.loading import SHIPPED_BUNDLE
         from canthus.training.bundle.run import Run

@@ -69,7 +69,7 @@ class Correction:
 
     @property
     def points_sha256(self) -> str:
-        """Of all that a result depends on, which an acceptance is not."""
+        """A hash of all in it that a result depends on, and so not of an acceptance."""
         points = native.fields_of(self.marks)["landmarks"], sorted(self.by_hand), sorted(self.missing)
         return hashlib.sha256(msgspec.json.encode(points)).hexdigest()
 
@@ -83,7 +83,7 @@ class Correction:
         return {name: mark for name, mark in {**automatic, **own}.items() if name not in self.missing}
 
     def with_changes(self, changes: Changes, seen: LandmarkSet, scheme_names: Collection[str]) -> "Correction":
-        """`seen` are the automatic points that the person had before them, which now stay as they are."""
+        """Return it with these changes. `seen` are the automatic points that the person saw, which now stay fixed."""
         placed = {name: replace(mark, radius95_mm=None) for name, mark in changes.items() if mark}
         missing = (self.missing | changes.keys()) - placed.keys()
         left_alone = {name: mark for name, mark in seen.landmarks.items() if name not in scheme_names}

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from canthus.errors import UsageError
 from canthus.io.companions import files_of
 from canthus.io.formats import format_of
+from canthus.io.scans.camera import Camera
+from canthus.scan import Scan
 
 
 def scan_sha256(path: Path, read_options: Mapping[str, Any], face_number: int | None) -> str | None:
@@ -29,10 +32,27 @@ def scan_sha256(path: Path, read_options: Mapping[str, Any], face_number: int | 
     return hashlib.sha256(repr((sorted(digests), choices, face_number or 1)).encode()).hexdigest()
 
 
+def sha256_in_memory(scan: Scan, face_number: int | None) -> str | None:
+    """Return its file's hash if it is still as it was read, and otherwise one of its points and triangles."""
+    if (origin := scan.origin) and origin.points is scan.points:
+        return scan_sha256(origin.path, origin.read_options, face_number)
+    digest = hashlib.sha256(np.ascontiguousarray(scan.points, "<f8").data)
+    if scan.triangles is not None:
+        digest.update(np.ascontiguousarray(scan.triangles, "<i8").data)
+    digest.update(str(face_number or 1).encode())
+    return digest.hexdigest()
+
+
+def require_origin(scan: Scan) -> None:
+    """Refuse a scan whose file is unknown, since its correction would be missed without a word."""
+    if scan.origin is None or scan.origin.points is not scan.points:
+        raise UsageError(f"{scan.name}: a correction is found by a scan's file; pass its path, or its Scan from read")
+
+
 def _as_hashed(name: str, value: Any) -> object:
     """A file of intrinsics counts by its contents alone, and 615 is the same focal length as 615.0."""
     if value is None or isinstance(value, str | os.PathLike):
         return None
-    if name == "intrinsics":
+    if name == "intrinsics" and not isinstance(value, Camera):
         return tuple(np.asarray(value, float).tolist())
     return float(value) if name == "depth_scale_mm" else value

@@ -31,7 +31,7 @@ class Issue:
 
     correction: Correction
     listed: LandmarkSet
-    """In the scan's own frame, which it gives even if it is empty."""
+    """The list's points in the scan's own frame, which it gives even if it is empty."""
     scheme_names: tuple[str, ...] = ()
     list_sha256: str | None = None
     is_users: bool = False
@@ -73,7 +73,7 @@ class PointList:
 
     @property
     def scan_sha256(self) -> str | None:
-        """Of the scan that it belongs to, if that is on record. It is quicker to read than `issue`."""
+        """The hash of the scan that it belongs to, if that is on record. It is quicker to read than `issue`."""
         for suffix in (ISSUE_SUFFIX, ".json"):
             with suppress(OSError, msgspec.MsgspecError):
                 return msgspec.json.decode(self._file(suffix).read_bytes(), type=_Owner).scan_sha256
@@ -150,7 +150,7 @@ class PointList:
         write_all({self._file(ISSUE_SUFFIX): issue.as_bytes()} | ({self.path: content} if content else {}))
 
     def _issue_of_format_2(self) -> Issue | None:
-        """That kept the issue in the scan's result, and an acceptance as a hash of the list that was accepted."""
+        """Read format 2, which kept the issue in the scan's result, and an acceptance as a hash of the list."""
         fields = read_document(self._file(".json"), native.KIND)
         if fields.get("batch_format_version") != 2 or not (fields["scan_sha256"] and fields["issued"]):
             return None

@@ -55,7 +55,7 @@ class CorrectionStore:
 
     @property
     def is_unused(self) -> bool:
-        """Then no scan need be hashed to know that it has no correction."""
+        """Whether it holds nothing, so that no scan need be hashed to know that it has no correction."""
         return not (self.folder.exists() or self._point_lists)
 
     def follow(self, results: Path) -> None:
@@ -117,7 +117,7 @@ class CorrectionStore:
 
     @cached_property
     def _point_lists(self) -> dict[str | None, list[PointList]]:
-        """By their scans' hashes."""
+        """The point lists of every results folder, by their scans' hashes."""
         by_scan = defaultdict(list)
         for folder in self.results_folders():
             for point_list in point_lists_in(folder):

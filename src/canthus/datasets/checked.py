@@ -13,7 +13,7 @@ from canthus.datasets.labelled import LabelledFile, LabelledScan, read_labelled
 from canthus.io.companions import files_of
 from canthus.model.loading import load_bundle
 from canthus.system.files import change_stamps, make_folder, write_all
-from canthus.system.version import __version__
+from canthus.system.version import source_sha256
 
 
 class _Checked(Struct):
@@ -27,12 +27,12 @@ class _Checked(Struct):
 def _record_path(entry: LabelledFile, needs_five: bool, folder: Path) -> Path:
     """It changes with the scan's files, its labels, the model or the package."""
     files = [*files_of(entry.scan), *([entry.labels] if isinstance(entry.labels, Path) else [])]
-    key = (entry.scan.resolve(), entry.labels, change_stamps(files), needs_five, load_bundle().sha256, __version__)
+    key = (entry.scan.resolve(), entry.labels, change_stamps(files), needs_five, load_bundle().sha256, source_sha256())
     return folder / f"{hashlib.sha256(os.fsencode(repr(key))).hexdigest()[:32]}.json"
 
 
 def read_labelled_once(entry: LabelledFile, needs_five: bool, folder: Path | None) -> LabelledScan:
-    """As `read_labelled`, from the folder's record if it has a sound one. A scan that fails leaves none."""
+    """Read as `read_labelled` does, from the folder's record if it has a sound one. A failure leaves none."""
     if folder is None:
         return read_labelled(entry, needs_five)
     path = _record_path(entry, needs_five, folder)

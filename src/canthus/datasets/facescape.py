@@ -26,7 +26,7 @@ _FACES_CONSULTED = 10
 
 
 def _meshes(folder: Path) -> dict[str, list[Path]]:
-    """By subject, the neutral expression first."""
+    """Return the meshes by subject, the neutral expression first."""
     subjects = sorted(path for path in folder.glob("[0-9]*") if path.is_dir())
     if not subjects:
         raise InputError(f"{folder}: is not FaceScape, whose meshes are as 1/models_reg/1_neutral.obj")
@@ -45,7 +45,7 @@ def _refuse_gaps(folder: Path, meshes: Mapping[str, Sequence[Path]]) -> None:
 
 
 def read_vertices(path: Path) -> dict[str, int]:
-    """From the FaceScape toolkit's file, or from a CSV of names and vertex numbers counted from 0."""
+    """Read the FaceScape toolkit's file, or a CSV of names and vertex numbers counted from 0."""
     with reading(path, "landmark vertices"):
         if path.suffix.lower() == ".npz":
             with path.open("rb") as file, np.load(file) as arrays:
@@ -60,7 +60,7 @@ def read_vertices(path: Path) -> dict[str, int]:
 
 
 def _vertices_by_model(paths: Sequence[Path]) -> dict[str, int]:
-    """For each of the five, the vertex that lies nearest to the shipped bundle's landmark over these meshes."""
+    """Return the vertex that lies nearest to each of the shipped bundle's five landmarks over these meshes."""
     distances = []
     for scan in map(read, paths):
         found = locate_in(scan, "auto", load_bundle()).landmarks

@@ -68,7 +68,7 @@ def _marks(entry: LabelledFile, scan: Scan) -> LandmarkSet:
 
 
 def _five_and_unit(scan: Scan, marks: LandmarkSet, needs_five: bool) -> tuple[Floats, float]:
-    """In the scan's own coordinates."""
+    """Return the five landmarks in the scan's own coordinates, and its unit."""
     if absent := [name for name in FIVE if name not in marks.landmarks]:
         if needs_five:
             raise InputError(f"{scan.name}: the study needs the paper's five landmarks, and it lacks {absent[0]}")

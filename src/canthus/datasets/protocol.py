@@ -35,7 +35,7 @@ def nearly_upright(sitter: Sitter, rng: Generator) -> Floats:
 
 
 def whole_face(sitter: Sitter, rng: Generator, points: int = POINTS) -> Surface:
-    """That many points of the face alone, with no noise added. A cloud that has fewer gives all it has."""
+    """Return so many points of the face alone, with no noise added. A cloud that has fewer gives all it has."""
     radius_mm = FACE_RADIUS_MM * sitter.size
     skin = sample_skin(sitter, rng, 0.9 * sitter.size * np.sqrt(POINTS / points), radius_mm + 10)
     skin = skin.where(lengths(skin.points) < radius_mm)

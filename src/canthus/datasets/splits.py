@@ -17,7 +17,7 @@ Splits = dict[str, Split | None]
 
 
 def stated_splits(source: Path, statements: Iterable[Sequence[str]], subjects: Collection[str]) -> Splits:
-    """From pairs of a subject and a split's name, which must place every subject exactly once."""
+    """Return the splits that these pairs of a subject and a split state. Each subject must be in exactly one."""
     splits: Splits = {}
     for subject, name in statements:
         if name.lower() not in (*SPLIT_NAMES, _LEFT_OUT):
@@ -36,7 +36,7 @@ def stated_splits(source: Path, statements: Iterable[Sequence[str]], subjects: C
 
 
 def splits_of(folder: Path, subjects: Collection[str], path: Path | None, seed: int) -> Splits:
-    """From the file given, or the folder's own, or else 8:1:1 by the seed."""
+    """Return the splits of the file given, or of the folder's own, or else 8:1:1 by the seed."""
     if path is None and not (folder / SPLITS_FILE).exists():
         if len(subjects) < len(Split):
             raise InputError(f"{folder}: the three splits need a subject each, and it holds only {sorted(subjects)}")

@@ -44,7 +44,7 @@ def _ear_numbers(model: FaceModel) -> list[int]:
 
 
 def _ear_points_mm(face: Face, ears: list[int]) -> Floats:
-    """Those that were observed. With none, where the mean face has them when it is laid on this one."""
+    """Return the observed ear points. With none, return the mean face's, once it is laid on this one."""
     model = face.model
     if seen := [number for number in ears if face.placed and face.placed.signs.observed[number]]:
         return face.fitted_landmarks_mm[seen]

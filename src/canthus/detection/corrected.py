@@ -12,7 +12,7 @@ from canthus.landmarks import Landmark
 
 
 def with_corrections(face: Face, landmarks: Mapping[str, Landmark]) -> Face:
-    """With these landmarks in place of its own. One that it had and they lack is then unobserved on the surface."""
+    """Return the face with these landmarks. One of its own that they lack becomes unobserved on the surface."""
     automatic = face.landmarks | face.replaced_landmarks
     replaced = {
         name: ours

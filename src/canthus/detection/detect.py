@@ -64,7 +64,7 @@ class Detection:
 
     @property
     def signs(self) -> Signs:
-        """Of whether it is a face. The worse the model fits, the surer the finder must have been."""
+        """The signs that it is a face. The worse the model fits, the surer the finder must have been."""
         return {
             "support": float(np.log(self.support + 1)),
             "area": float(np.log(self.area_mm2 / 10_000 + 0.01)),
@@ -114,7 +114,7 @@ def _second_look(points_mm: Floats, first: ExpertPass, bundle: Bundle) -> Expert
 
 
 def examine_where_told(points_mm: Floats, upright_from_cloud: Floats, size: float, bundle: Bundle) -> Detection | None:
-    """For a face that the finder missed. The experts may be as lost, so the fit starts from the mean face there."""
+    """Fit a face that the finder missed. The experts may be as lost, so the fit starts from the mean face."""
     if (experts := run_experts(points_mm, upright_from_cloud, bundle, may_straighten=False)) is None:
         return None
     model, cloud = bundle.face_model, skin_cloud(points_mm, experts)

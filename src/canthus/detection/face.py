@@ -23,6 +23,7 @@ from canthus.geometry.rigid import lengths, move
 from canthus.landmarks import FIVE, Landmark, LandmarkSet
 from canthus.model.face_model import FaceModel
 from canthus.model.loading import Bundle
+from canthus.result import Result
 from canthus.scan import Scan
 from canthus.units import MM_PER_UNIT
 
@@ -47,18 +48,21 @@ class Experts:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Face:
+class Face(Result):
     """One face of a scan. Its upright frame is in millimetres: x to the subject's left, y up and z forward."""
 
     scan: Scan
     landmarks: dict[str, Landmark]
+    """Each by its name, or by Farkas's abbreviation."""
     mm_per_unit: float
+    """The scan's unit, as it was stated or found."""
     scale_is_estimate: bool
     """True for a scan in no known unit, whose face was taken to be of mean adult size."""
     is_unit_guessed: bool
     """True when nothing but the face's size told the unit."""
     method: str
     faces_in_scan: int
+    """How many faces the scan holds."""
     is_chosen: bool
     """True when the user picked this face by its number."""
     scan_from_upright: Floats
@@ -70,6 +74,8 @@ class Face:
     bundle: Bundle = field(repr=False)
     replaced_landmarks: dict[str, Landmark] = field(default_factory=dict)
     """Ours, of those that a person has moved or marked as missing."""
+    scheme_names: tuple[str, ...] = ()
+    """Those of its landmarks that a scheme carried here."""
     correction_name: str | None = None
     """The file in the folder of corrections that was used, if any."""
     correction_warnings: tuple[str, ...] = ()
@@ -90,7 +96,7 @@ class Face:
 
     @property
     def size(self) -> float:
-        """Relative to the mean adult's face."""
+        """The face's size, relative to the mean adult's."""
         return self.detection.fit.size
 
     @property
@@ -124,7 +130,7 @@ class Face:
 
     @property
     def outer_canthal_mm(self) -> float:
-        """About 90 in an adult, so a wrong unit shows at a glance."""
+        """The distance between the outer canthi. It is about 90 in an adult, so a wrong unit shows at a glance."""
         right, left = ((self.replaced_landmarks | self.landmarks)[name].position for name in FIVE[:2])
         return float(lengths(left - right)) * self.mm_per_unit
 
@@ -134,10 +140,12 @@ class Face:
 
     @property
     def landmark_set(self) -> LandmarkSet:
-        return LandmarkSet.in_frame(self.landmarks, self.frame)
+        """The landmarks, with the scan's unit and space."""
+        return replace(LandmarkSet.in_frame(self.landmarks, self.frame), input_files=self.input_files)
 
     @property
     def experts(self) -> Experts:
+        """The steps of the paper's method."""
         if not self.detection.effort.asks_clean_expert:
             raise UsageError("a registration does not ask both experts; call canthus.locate for them")
         predictions, settings = self.detection.experts.predictions, self.bundle.manifest.fusion
@@ -160,7 +168,7 @@ class Face:
 
     @cached_property
     def surface(self) -> FittedSurface:
-        """In the scan's own coordinates."""
+        """The fitted mesh, in the scan's own coordinates."""
         skin = self.scanned_skin
         placed = self.placed or place_landmarks(self.model, self.detection, skin)
         upright = lay_surface(self.model, self.detection, placed, skin)

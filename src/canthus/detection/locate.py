@@ -48,7 +48,7 @@ def locate_roughly(scan: Scan, units: Units, bundle: Bundle) -> Face:
 
 
 def locate_without_experts_landmarks(scan: Scan, units: Units, bundle: Bundle) -> Face:
-    """For the study: the clearest face, fitted from the finder's pose alone."""
+    """Return the clearest face, fitted from the finder's pose alone. Only the study asks for this."""
     return _locate(scan, units, bundle, None, FULL._replace(starts_from_experts=False))
 
 
@@ -154,11 +154,13 @@ def _face(scan: Scan, found: Found, bundle: Bundle, number: int | None) -> Face:
         placed=placed,
         prepared=found.prepared,
         bundle=bundle,
+        input_files=scan.input_files,
+        weights_sha256=bundle.sha256,
     )
 
 
 def _as_found(upright_mm: Floats, detection: Detection, scan_from_upright: Floats) -> list[Landmark]:
-    """Not moved onto the scan, and with no radii, which are calibrated on the full fit alone."""
+    """Return landmarks that are not moved onto the scan, and have no radii, which only a full fit gives."""
     return list(map(Landmark, move(scan_from_upright, upright_mm), detection.has_skin_at(upright_mm).tolist()))
 
 

@@ -28,7 +28,7 @@ _LEAST_BLURRED_HAZE = 0.35  # beyond the scalp's; a Gaussian blur of about 4 mm 
 
 
 def likely_cause(scan: Scan, prepared: Prepared, mm_per_unit: float | None, bundle: Bundle) -> str | None:
-    """Of finding no face at this scale. `mm_per_unit` is None if every scale was searched."""
+    """Return the likely reason that no face was found, or None. `mm_per_unit` is None if all were searched."""
     if mm_per_unit is None:
         return None
     if mm_per_unit != scan.mm_per_unit:

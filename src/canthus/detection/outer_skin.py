@@ -31,7 +31,7 @@ _NOT_FROM_BEHIND = ALL_ROUND[ALL_ROUND[:, 2] >= 0]
 
 
 def prepare_outer_skin(scan: Scan) -> Prepared:
-    """As `prepare`. If much of a mesh cannot be seen from any side, only what can is kept. This needs no unit."""
+    """Prepare a scan. If much of a mesh cannot be seen from any side, keep only what can. This needs no unit."""
     prepared = prepare(scan)
     if scan.kind == "image":
         return replace(prepared, is_outer_skin=True)
@@ -70,7 +70,7 @@ def outer_surface(prepared: Prepared) -> Prepared | None:
 
 
 def without_inner_wall(prepared: Prepared, upright_from_principal: Floats) -> Prepared | None:
-    """If a found face has a second surface close behind it, the mesh without that. Otherwise None.
+    """Return the mesh without a second surface that lies close behind a found face, or None if it has none.
 
     A hollow mask shows its inner wall from behind, so only the face's own direction can tell the two apart.
     """
@@ -87,7 +87,7 @@ def without_inner_wall(prepared: Prepared, upright_from_principal: Floats) -> Pr
 
 
 def _samples(points: Floats, triangles: Indices, pixel: float) -> tuple[Floats, Floats]:
-    """And their normals."""
+    """Return points of the mesh, and their normals."""
     vectors = area_vectors(points, triangles)
     areas = lengths(vectors)
     count = min(int(_SAMPLES_PER_PIXEL * areas.sum() / pixel**2) + 1, _MOST_SAMPLES)

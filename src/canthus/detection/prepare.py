@@ -37,12 +37,12 @@ class Prepared:
         return move(target_from_scan @ invert(self.principal_from_scan), self.points)
 
     def surface_in(self, target_from_scan: Floats, mm_per_unit: float) -> Floats:
-        """As `points_in`, for the points of `surface_mm`."""
+        """Return the points of `surface_mm`, moved as `points_in` moves the scan's own."""
         target_from_mm = target_from_scan @ invert(self.principal_from_scan) @ scaling(1 / mm_per_unit)
         return move(target_from_mm, self.surface_mm(mm_per_unit))
 
     def sparse_surface_mm(self, mm_per_unit: float) -> Floats:
-        """As `surface_mm`, with only as many points as the finder needs to tell whether there is a face."""
+        """Return only as many points of the surface as the finder needs to tell whether there is a face."""
         if self.triangles is None:
             return self.points[:: len(self.points) // _MOST_SPARSE_POINTS + 1] * mm_per_unit
         return self._samples_mm(self.triangles, mm_per_unit, _SPARSE_SPACING_MM, _MOST_SPARSE_POINTS)

@@ -69,7 +69,7 @@ class Cloud:
         return self.within(points, min(count, len(self.points)), np.inf)
 
     def nearest(self, points: Floats, reach: float = np.inf) -> tuple[Floats, Indices]:
-        """As `within`, for the nearest point alone: the last axis is dropped."""
+        """Return what `within` does for the nearest point alone, without the last axis."""
         distances, indices = self.within(points, 1, reach)
         return distances[..., 0], indices[..., 0]
 

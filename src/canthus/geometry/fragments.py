@@ -20,13 +20,13 @@ class Fragments(NamedTuple):
     """(N, 3), of the triangle's corners."""
 
     def mixed(self, at_corners: Floats) -> Floats:
-        """At each pixel, a value that each of the (F, 3, ...) triangles has at its corners."""
+        """Interpolate at each pixel a value that each of the (F, 3, ...) triangles has at its corners."""
         mixed: Floats = np.einsum("nc,nc...->n...", self.weights, at_corners[self.triangles])
         return mixed
 
 
 def fragments_of(corners: Floats, width: int, height: int) -> Iterator[Fragments]:
-    """For (F, 3, 2) corners in pixels, in batches of bounded size."""
+    """Yield the pixels that triangles with these (F, 3, 2) corners cover, in batches of bounded size."""
     first, second, third = corners.swapaxes(0, 1) - 0.5  # a pixel's middle is then a whole number
     least = np.ceil(np.minimum(np.minimum(first, second), third)).clip(min=0)
     most = np.floor(np.maximum(np.maximum(first, second), third)).clip(max=[width - 1, height - 1])

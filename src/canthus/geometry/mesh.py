@@ -44,7 +44,7 @@ def neighbour_means(triangles: Indices, vertex_count: int) -> csr_array:
 
 
 def joining_triangles(triangles: Indices, cells: Indices) -> Indices:
-    """From a fine mesh whose vertices are grouped in numbered cells, a triangle wherever three cells meet."""
+    """Return a triangle wherever three of a fine mesh's numbered cells of vertices meet."""
     corners = cells[triangles]
     corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
     # Where ragged cells meet more than once, the meetings turn opposite ways, and all but one cancel.

@@ -20,5 +20,5 @@ def principal_modes(samples: Floats, mean: Floats, count: int, rng: Generator) -
 
 
 def rounded(modes: Floats) -> Floats:
-    """To a step far below any scanner's noise, which halves the compressed file."""
+    """Round them to a step far below any scanner's noise, which halves the compressed file."""
     return (np.round(modes / _STORED_STEP_MM) * _STORED_STEP_MM).astype(np.float16)

@@ -51,7 +51,7 @@ def in_ball(points: Floats, centre: ArrayLike, radius: float) -> Floats:
 
 
 def voxel_representatives(points: Floats, size: float) -> Indices:
-    """For each occupied voxel, the index of the point nearest to its mean."""
+    """Return, for each occupied voxel, the index of the point nearest to its mean."""
     cells = grid_cells(points, size)
     # Rounding settles ties, such as a voxel's only two points, in the same way whatever the pose.
     distances = (lengths(points - group_means(cells, points).take(cells, axis=0)) / (2 * size)).round(6)
@@ -81,7 +81,7 @@ def area_vectors(vertices: Floats, triangles: Indices) -> Floats:
 def sample_triangles(
     vertices: Floats, triangles: Indices, areas: Floats, count: int, rng: np.random.Generator
 ) -> tuple[Floats, Indices]:
-    """`count` points spread by area, and the triangle that each lies on."""
+    """Return `count` points spread by area, and the triangle that each lies on."""
     cumulative = np.cumsum(areas, dtype=float)
     chosen = np.searchsorted(cumulative, (np.arange(count) + rng.random()) * (cumulative[-1] / count))
     along, across = np.sqrt(rng.random((count, 1))), rng.random((count, 1))

@@ -17,7 +17,7 @@ _FEWEST_CLEAR_VIEWS = 2  # a gap between occluders lets a single view through
 
 
 class Views(NamedTuple):
-    """For each point, how many of the viewers lie near its normal's line, and how many of those see it."""
+    """How many viewers lie near the line of each point's normal, and how many of those see it."""
 
     facing: Floats
     clear: Floats

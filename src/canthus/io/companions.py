@@ -58,7 +58,7 @@ def volume_header(path: Path) -> str:
 
 
 def data_files(path: Path) -> list[Path]:
-    """Those that an NRRD's or a MetaImage's header names. There are none if its data follow it."""
+    """Return the files that an NRRD's or a MetaImage's header names. There are none if its data follow it."""
     references = (_NRRD_DATA_FILE if is_nrrd(path) else _META_DATA_FILE).findall(volume_header(path))
     if any(reference.startswith("LIST") or "%" in reference for reference in references):
         raise ValueError("its data are spread over a list of files; save it as a single file")

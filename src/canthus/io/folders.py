@@ -23,12 +23,12 @@ _NEVER_SCANS = (*_TEXTURES_AND_DATA, *_DOCUMENTS, *_LANDMARKS_AND_TRANSFORMS)
 @dataclass
 class Listing:
     scans: list[Path] = field(default_factory=list)
-    """With any that cannot even be opened, so that reading them says why."""
+    """They include any that cannot even be opened, so that reading them says why."""
     passed_over: dict[Path, str] = field(default_factory=dict)
     _first_names: dict[str, Path] = field(default_factory=dict)
 
     def is_new(self, path: Path) -> bool:
-        """False for a second name of something already seen, which also stops a loop of links."""
+        """Whether this is not a second name of something already seen. That also stops a loop of links."""
         first = self._first_names.setdefault(os.path.realpath(path), path)
         if first != path:
             self.passed_over[path] = f"it is the same as {first}"

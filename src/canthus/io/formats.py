@@ -4,8 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-Intrinsics = str | os.PathLike[str] | tuple[float, float, float, float]
-"""A JSON file, or (fx, fy, cx, cy)."""
+from canthus.io.scans.camera import Camera
+
+Intrinsics = str | os.PathLike[str] | tuple[float, float, float, float] | Camera
+"""A JSON file, (fx, fy, cx, cy), or all that is known of the camera."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from canthus.frames import Frame, Space
 
 
 def frame_fields(frame: Frame) -> dict[str, Any]:
-    """For JSON."""
+    """Return the frame as fields of JSON."""
     fields: dict[str, Any] = {"mm_per_unit": frame.mm_per_unit, "space": frame.space}
     if frame.shown_from_own is not None and not np.array_equal(frame.shown_from_own, np.eye(4)):
         fields["shown_from_own"] = frame.shown_from_own.tolist()
@@ -18,14 +18,14 @@ def frame_fields(frame: Frame) -> dict[str, Any]:
 
 
 def frame_texts(frame: Frame) -> dict[str, str]:
-    """For formats that have no field of their own for it. Nothing is said of millimetres in no stated space."""
+    """Return the frame as text, for formats with no field for it. Plain millimetres give none."""
     if frame.space is None and frame.mm_per_unit in (None, 1):
         return {}
     return {"space": frame.space or "", "mm_per_unit": repr(frame.mm_per_unit) if frame.mm_per_unit else ""}
 
 
 def frame_of(fields: Mapping[str, Any]) -> Frame:
-    """From the result of either function above."""
+    """Return the frame that `frame_fields` or `frame_texts` wrote."""
     space = str(fields.get("space") or "").upper()
     if space and space not in get_args(Space):
         raise ValueError(f"its space is {space[:20]!r}; it should be RAS or LPS")

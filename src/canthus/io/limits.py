@@ -29,6 +29,6 @@ def check_nodes(count: int) -> None:
 
 
 def check_copies(count: int) -> None:
-    """Of the points and triangles that a scene repeats by reference."""
+    """Check the count of the points and triangles that a scene repeats by reference."""
     if count > MOST_COPIES:
         raise ValueError(f"its scene repeats over the limit of {MOST_COPIES:,} points and triangles; export one copy")

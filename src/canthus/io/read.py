@@ -24,18 +24,7 @@ def read(
     depth_scale_mm: float | None = None,
     skin_level: float | None = None,
 ) -> Scan:
-    """Read a mesh, cloud or depth image, or the skin of a CT or MRI, in its own coordinates and units.
-
-    Args:
-        path: A file, a zip of one scan, or a folder of DICOM files.
-        series: Which series of a DICOM folder, by its place in the list that the error gives.
-        intrinsics: For a depth image, a JSON file or (fx, fy, cx, cy). By default, the JSON file of the same stem.
-        depth_scale_mm: For a depth image, the millimetres in one stored step. By default, the JSON's, or 1.
-        skin_level: For a CT or MRI, the grey value of the skin's surface. By default it is found from the volume.
-
-    Raises:
-        InputError: The file is missing, damaged or of an unknown kind.
-    """
+    """Read a file as `canthus.read` does."""
     path = Path(path)
     with reading(path, "a scan"):
         entry = format_of(path)
@@ -50,7 +39,7 @@ def read(
     options = {"series": series, "intrinsics": intrinsics, "depth_scale_mm": depth_scale_mm, "skin_level": skin_level}
     with reading(path, entry.kind):
         scan = reader(path, **{name: options[name] for name in entry.options})
-        return replace(scan, name=str(path), origin=Origin(path, options, scan.points))
+        return replace(scan, name=str(path), origin=Origin(path.absolute(), options, scan.points))
 
 
 def scan_in(folder: Path, *, has_intrinsics: bool = False) -> Path:

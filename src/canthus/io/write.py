@@ -46,7 +46,7 @@ def _coloured(scan: Scan, full_scale: float = 255) -> NDArray[Any]:
 
 
 def ply_bytes(scan: Scan, properties: Mapping[str, NDArray[Any]] | None = None) -> bytes:
-    """In double precision, which a far origin needs. `properties` are further values for each vertex."""
+    """Return a PLY in double precision, which a far origin needs. `properties` are more values for each vertex."""
     scan = _as_tagged(scan)
     header = ["ply", "format binary_little_endian 1.0", f"comment {_title(scan)}", f"element vertex {len(scan.points)}"]
     header += [f"property double {axis}" for axis in "xyz"]

@@ -26,7 +26,7 @@ _LAST_ANSWER_SECONDS = 1.0
 
 
 def generated_frames(seed: int, frames_per_second: float) -> Iterator[DepthFrame]:
-    """Without end, of the head that `canthus demo` writes."""
+    """Yield frames without end, of the head that `canthus demo` writes."""
     head, rng = demo_person(seed), np.random.default_rng(seed)
     for number in count():
         shot = film.Shot(head, film.swaying_pose(number / frames_per_second))

@@ -29,7 +29,7 @@ class Address(NamedTuple):
 
 
 class Server:
-    """`tell` is given a line for each change of state, and for each peer that comes, goes or is dropped."""
+    """The server. It calls `tell` for each change of state, and for each peer that comes, goes or is dropped."""
 
     def __init__(
         self, track: Callable[[DepthFrame], Update], tell: Callable[[str], None], image_name: str | None = None

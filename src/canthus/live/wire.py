@@ -80,7 +80,7 @@ def _header_fields(header: bytes) -> dict[str, Any]:
 
 
 def depth_frame_of(message: Any) -> DepthFrame | None:
-    """None unless it is one slice of 16-bit or float values. PLUS sends the colour image too."""
+    """Return the frame if it is one slice of 16-bit or float values, or else None, as for a colour image."""
     if not isinstance(message, ImageMessage) or message.image.ndim != 3 or message.image.itemsize < 2:
         return None
     if (steps := np.squeeze(message.image)).ndim != 2:

@@ -33,7 +33,7 @@ class Acceptance(Struct, frozen=True):
 
 
 class BoundModel(Struct, frozen=True):
-    """For each sign that widens a registration's bound, its factors in the formula of `registration/bound.py`."""
+    """The factors of each sign that widens a registration's bound, in the formula of `registration/bound.py`."""
 
     of_own_radius: dict[str, float]
     added_mm2: dict[str, float]
@@ -42,11 +42,11 @@ class BoundModel(Struct, frozen=True):
 class VerdictLimits(Struct, frozen=True):
     same_person: Logistic
     least_same_person_log_odds: float
-    """Beyond what any look-alike reaches."""
+    """No look-alike reaches this."""
     other_person_log_odds: float
-    """Below what two scans of one person reach."""
+    """Two scans of one person hardly ever fall below this."""
     mirrored_log_odds: float
-    """Beyond what nearly every rightly handed scan reaches. Within this of 0, the handedness does not show."""
+    """Hardly a rightly handed scan reaches this. Within this of 0, the handedness does not show."""
     most_scale_error: float
     most_skin_offset_mm: float
     most_landmark_excess: float
@@ -57,7 +57,7 @@ class Calibration(Struct, frozen=True):
     prior_sigmas_mm: dict[str, dict[str, Positive]]
     """By the kinds of two scans, and then by the family of differences between them."""
     least_edge_score: float
-    """Of a step in the heights between two scans, for it to be the edge of a covering."""
+    """A step in the heights between two scans must score this to be the edge of a covering."""
     bare_scalp: Logistic
     bound: BoundModel
     verdict: VerdictLimits

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from canthus.model.face_model import FaceModel
 from canthus.model.radii import RadiusModel
 from canthus.model.runtime import Device, Network, prepare_device
 from canthus.model.settings import FusionSettings, GraphSettings, PatchSettings
+from canthus.system.files import change_stamps
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
@@ -43,13 +44,17 @@ class _Versioned(Struct):
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
+    """A loaded model: the networks, the face model, and the manifest with their settings and calibration."""
+
     manifest: Manifest
     sha256: str
-    """Of the manifest, and so of everything in the bundle."""
+    """The hash of the manifest, and so of everything in the bundle."""
     finder: Network
     clean: Network
     occlusion: Network
     face_model: FaceModel
+    folder: Path
+    device: Device
 
     @property
     def calibration(self) -> Calibration:
@@ -57,17 +62,29 @@ class Bundle:
 
 
 def load_bundle(folder: str | os.PathLike[str] | None = None, device: Device = "cpu") -> Bundle:
-    """Open and verify a bundle; by default the one shipped in the package. `device` runs its networks."""
+    """Open and verify a model bundle. The last few are kept, and are read again only if their files change.
+
+    Args:
+        folder: The bundle's. By default it is the one that ships in the package.
+        device: Where its networks run: "cpu" or "cuda".
+
+    Returns:
+        The bundle, for any function's `model`.
+
+    Raises:
+        BundleError: It is missing, damaged or from a newer canthus.
+
+    Examples:
+        >>> face = canthus.locate("face.ply", model=canthus.load_bundle())
+    """
     prepare_device(device)
-    return _shipped_bundle(device) if folder is None else _open(Path(folder), device)
+    folder = SHIPPED_BUNDLE if folder is None else Path(folder)
+    stamps = change_stamps(folder / name for name in (MANIFEST, *FILES))
+    return _open(folder.absolute(), device, tuple(stamps))
 
 
-@cache
-def _shipped_bundle(device: Device) -> Bundle:
-    return _open(SHIPPED_BUNDLE, device)
-
-
-def _open(folder: Path, device: Device) -> Bundle:
+@lru_cache(maxsize=3)
+def _open(folder: Path, device: Device, _stamps: object) -> Bundle:
     path = folder / MANIFEST
     try:
         text = path.read_bytes()
@@ -88,4 +105,6 @@ def _open(folder: Path, device: Device) -> Bundle:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise BundleError(f"{path}: missing or damaged model bundle: {one_line(error)}") from error
-    return Bundle(manifest, hashlib.sha256(text).hexdigest(), *parts)
+    finder, clean, occlusion, face_model = parts
+    sha256 = hashlib.sha256(text).hexdigest()
+    return Bundle(manifest, sha256, finder, clean, occlusion, face_model, folder, device)

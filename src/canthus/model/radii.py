@@ -16,10 +16,10 @@ class FitSigns(NamedTuple):
     sigma_mm: Floats
     observed: Mask
     misfit_mm: float
-    """Of the whole face."""
+    """The model's misfit over the whole face."""
     noise_mm: float
     local_misfit_mm: Floats
-    """Of the skin around each landmark."""
+    """Its misfit on the skin around each landmark."""
     size: float
     widest_mm: Floats | float = np.inf
     """How far out each can be at all."""
@@ -56,6 +56,6 @@ class RadiusModel(Struct, frozen=True):
         return capped_mm
 
     def like(self, numbers: Sequence[int]) -> "RadiusModel":
-        """For other points, each of which is taken to behave as the landmark of that number does."""
+        """Return a model for other points, each of which behaves as the landmark of that number does."""
         definitions_mm = self.definitions_mm and [self.definitions_mm[number] for number in numbers]
         return replace(self, intercepts=[self.intercepts[number] for number in numbers], definitions_mm=definitions_mm)

@@ -45,7 +45,7 @@ def paired_anchors(moving: Side, fixed: Side, fixed_names: dict[str, str]) -> An
 
 
 def damping_anchors(fixed: Side, fixed_from_moving: Floats) -> Anchors:
-    """For a pose that no landmarks vouch for: they only hold it loosely where it starts."""
+    """Return anchors for a pose that no landmarks vouch for. They only hold it loosely where it starts."""
     fixed_mm = np.array(list(fixed.landmarks_mm.values()))
     moving_mm = move(np.linalg.inv(fixed_from_moving), fixed_mm)
     return Anchors(moving_mm, fixed_mm, np.full(len(fixed_mm), _DAMPING_SIGMA_MM))

@@ -26,13 +26,13 @@ class Evidence:
     landmark_excess: float | None = None
     """That distance in units of the landmarks' own uncertainty."""
     same_person_log_odds: float | None = None
-    """For one person against a stranger. None for a followed frame, and when neither side shows a face."""
+    """The evidence for one person against a stranger. None for a followed frame, and when neither side shows a face."""
     scale: float = 1.0
     """The factor on the moving scan that fits best."""
     mirror_shape_rms_mm: float | None = None
     """What one scan's mirror image achieves. None if it was plainly worse."""
     mirror_log_odds: float | None = None
-    """For the mirror image against the scan as it is."""
+    """The evidence for the mirror image against the scan as it is."""
     skin_offset_mm: float = 0.0
     """How far the fixed scan's skin lies outside the moving scan's, all over."""
     bend_mm: float = 0.0

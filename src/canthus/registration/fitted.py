@@ -28,7 +28,7 @@ class Fitted:
     anchors: Anchors
     alignment: Alignment
     covered_mm2: float = 0.0
-    """Of what passed for skin and overlapped, but was left out as a covering."""
+    """The area that passed for skin and overlapped, but was left out as a covering."""
 
     @property
     def covered_share(self) -> float:
@@ -36,7 +36,7 @@ class Fitted:
 
     @cached_property
     def weights(self) -> Floats:
-        """Of each probe as evidence. Only what is surely skin on both sides speaks, hence the cube."""
+        """Each probe's weight as evidence. Only what is surely skin on both sides speaks, hence the cube."""
         weights: Floats = self.alignment.overlap**3 * self.probes.rigidity + _TINY_WEIGHT
         return weights
 
@@ -47,7 +47,7 @@ class Fitted:
 
     @property
     def mid_head_mm(self) -> Floats:
-        """In the fixed side's local frame: 70 mm behind the face, or with no face, amid the moving landmarks."""
+        """The point 70 mm behind the face, or with no face amid the landmarks, in the fixed side's local frame."""
         fixed_from_upright = self.alignment.fixed_from_moving @ np.linalg.inv(self.probes.upright_from_moving)
         return move(fixed_from_upright, MID_HEAD_MM if self.probes.face else np.zeros(3))
 
@@ -116,7 +116,7 @@ class Fitted:
 
     @cached_property
     def seen_mm(self) -> dict[str, float]:
-        """For each family, the root-mean-square of the heights that it explains, over the overlap."""
+        """The root-mean-square of the heights that each family explains, over the overlap."""
         jacobian, weights = self.alignment.jacobian[:, WEIGHTS], self.alignment.estimate.weights.astype(np.float32)
         overlaps = self.alignment.overlap**3 + _TINY_WEIGHT
         return dict.fromkeys(self.differences.priors, 0.0) | {

@@ -60,10 +60,10 @@ _LEAST_REAL_SHARE = 1e-3  # of the information along any direction; keeps the co
 
 class Estimate(NamedTuple):
     fixed_from_moving: Floats
-    """Between the local frames."""
+    """The (4, 4) pose between the local frames."""
     weights: Floats
     sigmas_mm: dict[str, float]
-    """Of each family's prior, as the pair has shown them so far."""
+    """Each family's prior sigma, as the pair has shown it so far."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,13 +72,13 @@ class Alignment:
 
     estimate: Estimate
     match: Match
-    """As the last step began."""
+    """The probes' matches as the step began."""
     heights_mm: Floats
     """(N,): how far the fixed surface lies from each displaced probe, along the match's normals."""
     root_weights: Floats
     noise_mm: float
     variance_mm2: float
-    """Of one probe, inflated for what it shares with its neighbours."""
+    """One probe's variance, inflated for what it shares with its neighbours."""
     jacobian: Floats
     """(N, unknowns): of the heights."""
     prior_information: Floats
@@ -247,7 +247,7 @@ def family_sigmas_mm(
 
 
 def _log_prior(differences: Differences, sigmas_mm: dict[str, float], weights: Floats, information: Floats) -> float:
-    """Of the weights given the sigmas, and of the sigmas, up to a constant."""
+    """Return the log prior of the weights given the sigmas, and of the sigmas, up to a constant."""
     precisions = np.diag(information)[WEIGHTS]
     of_weights = np.sum(np.log(precisions) - precisions * weights**2) / 2
     ratios = {name: differences.priors[name].sigma_mm / sigma_mm for name, sigma_mm in sigmas_mm.items()}

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from canthus.geometry.arrays import Floats
 from canthus.registration.request import Request
+from canthus.result import Result
 
 
-class Judged(ABC):
+class Judged(Result, ABC):
     request: Request
     default_tolerance_mm: ClassVar[float]
 
@@ -43,6 +44,7 @@ class Judged(ABC):
 
     @property
     def trusted(self) -> bool:
+        """Whether it has no objection, and its bound is within the tolerance."""
         return not self.reasons
 
     @property
@@ -62,6 +64,7 @@ class Judged(ABC):
 
     @cached_property
     def target_bounds95_mm(self) -> dict[str, float]:
+        """The bound at each of the user's targets, by name."""
         return {name: self.error_bound95_mm(position) for name, position in self.targets.items()}
 
     def _beyond_tolerance(self) -> list[str]:

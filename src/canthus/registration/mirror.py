@@ -33,7 +33,7 @@ _LEFT = np.array([1.0, 0.0, 0.0])
 
 class MirrorFit(NamedTuple):
     log_odds: float
-    """For the mirror image against the scan as it is."""
+    """The evidence for the mirror image against the scan as it is."""
     fitted: Fitted
 
 

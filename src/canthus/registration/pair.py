@@ -19,7 +19,7 @@ from canthus.registration.request import Request
 from canthus.registration.side import Side
 
 PRIOR_STRENGTH = 2.0
-"""Of every family's Student's t. Its tails are heavy, since real pairs vary more than generated ones."""
+"""The degrees of freedom of each family's Student's t. They are few, since real pairs vary more than generated ones."""
 
 _OF_SCANNERS = (
     "scale",

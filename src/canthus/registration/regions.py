@@ -57,7 +57,7 @@ class Places:
     local_from_scan: Floats
 
     def are_used(self, include: Sequence[str], exclude: Sequence[str]) -> Mask:
-        """In a region of `include`, if it has any, and in none of `exclude`."""
+        """Return which points are in a region of `include`, if it has any, and in none of `exclude`."""
         is_used = self.in_any(include, "include") if include else np.ones(len(self.points_mm), bool)
         return is_used & ~self.in_any(exclude, "exclude")
 

@@ -1,6 +1,7 @@
 """Register two sides: fit them, keep the scalp if it is bare, and gather the evidence for the verdict."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move, rigid, scaling
 from canthus.model.calibration import Calibration, Signs
-from canthus.registration.bound import Uncertainty, widening_signs
+from canthus.registration.bound import Uncertainty, own_radius95_mm, widening_signs
 from canthus.registration.evidence import Evidence, surface_evidence, with_estimates
 from canthus.registration.fitted import Fitted
 from canthus.registration.fitting import Fits, fit_pair
@@ -32,7 +33,25 @@ def register_pair(pair: Pair) -> Registration:
     of_identity = identity_signs(fitted)
     pose, evidence = _result_pose(pair, fitted), _evidence(pair, fits, fitted, of_identity)
     uncertainty = Uncertainty(fitted, widening_signs(fitted, of_identity, pair.image_count), pair.calibration.bound)
-    return _in_the_users_order(pair, pose, evidence, uncertainty)
+    result = _in_the_users_order(pair, pose, evidence, uncertainty)
+    if _log.isEnabledFor(logging.INFO):
+        _log_decisions(result)
+    return result
+
+
+def _log_decisions(result: Registration) -> None:
+    pair, fitted = result.pair, result.uncertainty.fitted
+    _log.info(
+        "The points of %s were fitted to the other surface, with the priors of %s", pair.moving.scan.name, pair.kinds
+    )
+    _log.info("Differences seen, in mm: %s", _largest(fitted.seen_mm))
+    _log.info("%s", result.evidence)
+    parts_mm2 = result.uncertainty.parts_mm2(own_radius95_mm(fitted, fitted.mid_head_mm))
+    _log.info("The bound is %.2f mm. Its square, by sign: %s", result.mid_head_bound95_mm, _largest(parts_mm2))
+
+
+def _largest(figures: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {figures[name]:.2f}" for name in sorted(figures, key=lambda name: -figures[name])[:5])
 
 
 def _without_covered_scalp(fits: Fits, calibration: Calibration) -> Fits:

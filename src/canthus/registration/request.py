@@ -17,7 +17,7 @@ class Request:
     same_person: bool = False
     """The user vouches for that, so identity is not judged."""
     is_one_scanner: bool = False
-    """Then its distortions are taken to be much the same in both scans, unless the pair shows otherwise."""
+    """If so, its distortions are taken to be much the same in both scans, unless the pair shows otherwise."""
 
     def __post_init__(self) -> None:
         if self.tolerance_mm is not None and not self.tolerance_mm > 0:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from canthus.geometry.arrays import Floats
 from canthus.geometry.rigid import move
+from canthus.io.transforms.transform import Transform
 from canthus.registration import advice
 from canthus.registration.bound import Uncertainty, own_radius95_mm
 from canthus.registration.evidence import Evidence
@@ -22,14 +23,17 @@ from canthus.registration.verdict import objections, remarks
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Registration(Judged):
+    """The rigid motion from one scan to another, with the verdict on it and its error bound."""
+
     default_tolerance_mm = 2.5
 
     moving: Side
     fixed: Side
     request: Request
     fixed_from_moving: Floats
-    """Between the two sides' local frames."""
+    """The pose between the two sides' local frames, in millimetres. Users want `matrix`."""
     evidence: Evidence
+    """The residual, the overlap, and the other measures that the verdict rests on."""
     pair: Pair
     """The two sides in the order in which they were fitted."""
     uncertainty: Uncertainty
@@ -49,6 +53,11 @@ class Registration(Judged):
         """(4, 4), from the moving scan's own coordinates to the fixed scan's, with any change of unit."""
         return self.fixed.scan_from_local @ self.fixed_from_moving @ self.moving.local_from_scan
 
+    @property
+    def transform(self) -> Transform:
+        """The matrix with both scans' units and spaces, as it is saved and applied."""
+        return Transform(self.matrix, self.moving.frame, self.fixed.frame, self.trusted)
+
     @cached_property
     def objections(self) -> list[str]:
         limits, more_skin = self.pair.calibration.verdict, partial(advice.more_skin, self.uncertainty.fitted)
@@ -67,7 +76,7 @@ class Registration(Judged):
 
     @cached_property
     def mid_head_bound95_mm(self) -> float:
-        """At 70 mm behind the face; with no face on either side, amid the landmarks."""
+        """The 95 % bound at 70 mm behind the face; with no face on either side, amid the landmarks."""
         return self.uncertainty.bound95_mm(self._own_radius95_mm(self.uncertainty.fitted.mid_head_mm))
 
     def error_bound95_mm(self, target: ArrayLike) -> float:

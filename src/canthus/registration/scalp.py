@@ -35,16 +35,16 @@ class ScalpFit(NamedTuple):
     fitted: Fitted
     """Its probes are the face's, and then the scalp's."""
     area_mm2: float
-    """Of the scalp that both sides show."""
+    """The area of scalp that both sides show."""
     signs: Signs
-    """Of whether it is bare. Hair or a cap is rough or thick, or pulls against the face."""
+    """The signs that it is bare. Hair or a cap is rough or thick, or pulls against the face."""
 
 
 class _Scalp(NamedTuple):
     points_mm: Floats
     """In its side's local frame."""
     added_roughness_mm: float
-    """Beyond the face's."""
+    """How much rougher it is than the face."""
 
 
 def extend_to_scalp(pair: Pair, face: Fitted) -> ScalpFit | None:

@@ -81,7 +81,7 @@ class Side:
         return np.full_like(self.cloud.points, np.nan)
 
     def normals(self, indices: Indices) -> Floats:
-        """Of these points of the cloud. ICP touches few, so each is worked out when first asked for."""
+        """Return the normals of these points of the cloud. ICP touches few, so each is worked out on demand."""
         if len(unknown := np.unique(indices[np.isnan(self._normals[indices, 0])])):
             self._normals[unknown] = self.cloud.normals_at(self.cloud.points[unknown])
         return self._normals[indices]

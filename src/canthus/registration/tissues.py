@@ -19,7 +19,7 @@ _RELIEF_WIDTH_MM, _RELIEF_PER_WEIGHT = 12.0, 0.25
 
 
 class Tissues(NamedTuple):
-    """By family, with a row for each vertex, and a last row of zeros for a point that is off the face."""
+    """How the soft tissues move, by family: a row for each vertex, and a last of zeros for a point off the face."""
 
     moves: dict[str, Floats]
     """Each (V + 1, 3, K), in the model's frame."""

@@ -51,7 +51,7 @@ def change_fields(change: Change, regions: Sequence[str]) -> dict[str, Any]:
 
 
 def change_csv(pairs: Sequence[dict[str, Any]]) -> str:
-    """From `change_fields`: a row for each figure of each pair, as R and pandas like it. A guess is left empty."""
+    """Lay out `change_fields` with a row for each figure of each pair, as R likes it. A guess is left empty."""
     rows: list[Sequence[str | float | bool | None]] = [
         ["before", "after", "trusted", "of", "quantity", "value", "margin95", "notes"]
     ]

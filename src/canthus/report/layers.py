@@ -45,7 +45,7 @@ class Layer:
 
     @property
     def ambient_share(self) -> float:
-        """Of its light. A photograph has shading of its own, and a map's colours must stay readable."""
+        """The share of its light that is not shaded. A photograph has its own shade, and a map must stay readable."""
         return 0.7 if self.is_photograph else 0.45 if self.distances_mm is not None else 0.25
 
 

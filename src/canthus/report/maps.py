@@ -12,8 +12,6 @@ from canthus.report.colours import SKIN, signed_scale
 from canthus.report.layers import Layer, View
 from canthus.scan import Scan
 
-MESH_SUFFIXES = (".ply", ".vtk")
-
 
 @dataclass(frozen=True, eq=False)
 class SurfaceMap:
@@ -27,7 +25,7 @@ class SurfaceMap:
         return View(title, [Layer("map", self.shape.vertices_mm, self.triangles, SKIN, self.heights_mm, scale=scale)])
 
     def mesh_bytes(self, suffix: str, scan: Scan, name: str) -> bytes:
-        """In that scan's coordinates. Viewers differ on NaN, so an unknown value is 0, and is flagged and grey."""
+        """Return the map in that scan's coordinates. Viewers differ on NaN, so an unknown is 0, flagged and grey."""
         mesh = replace(
             Scan(move(np.linalg.inv(self.shape.level_from_scan), self.shape.vertices_mm), self.triangles),
             colours=signed_scale(self.heights_mm, self.range_mm).colours(self.heights_mm).round().astype(np.uint8),

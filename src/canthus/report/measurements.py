@@ -19,7 +19,7 @@ _PLACES = {"mm": 1, "deg": 1, "ratio": 3}
 
 
 def rounded(value: float | None, places: int = 3) -> float | None:
-    """None for NaN, which neither JSON nor a spreadsheet takes."""
+    """Round the value. NaN, which neither JSON nor a spreadsheet takes, becomes None."""
     return None if value is None or math.isnan(value) else round(value, places) + 0.0
 
 
@@ -28,7 +28,7 @@ def column_name(name: str, measurement: Measurement) -> str:
 
 
 def asymmetry_figures(asymmetry: Asymmetry) -> dict[str, float | None]:
-    """By column name."""
+    """Return the figures by their columns' names."""
     return {f"{region}_asymmetry_mm": rounded(mm) for region, mm in asymmetry.rms_mm.items()} | {
         f"{part}_deviation_to_left_mm": rounded(mm) for part, mm in asymmetry.deviations_mm.items()
     }
@@ -69,7 +69,7 @@ def measured_csv(measured: Measured) -> str:
 def measurement_rows(
     measurements: Mapping[str, Measurement], heading: str = "Value", sign: str = ""
 ) -> list[tuple[str, ...]]:
-    """For a person to read. A value that rests on a guess is in brackets."""
+    """Return a table for a person to read. A value that rests on a guess is in brackets."""
     has_norms = any(each.z_score is not None for each in measurements.values())
     rows = [("Measurement", heading, "95 % margin", "Unit", *["z-score"] * has_norms, "Rests on")]
     for name, each in measurements.items():

@@ -47,7 +47,7 @@ def for_browser(layer: Layer, fine_places_mm: Floats) -> Layer:
 
 
 def _stamped(layer: Layer, offsets_mm: Floats, triangles: Indices) -> Layer:
-    """With a small mesh, of (N or 1, K, 3) offsets, in place of each point."""
+    """Return the layer with a small mesh, of (N or 1, K, 3) offsets, in place of each point."""
     count = offsets_mm.shape[1]
     return replace(
         layer,
@@ -87,7 +87,7 @@ def _with_texture_on_corners(layer: Layer) -> Layer:
 
 
 def _merged(layer: Layer, fine_places_mm: Floats, most_points: int) -> Layer:
-    """With close points merged until there are few enough."""
+    """Return the layer with close points merged until there are few enough."""
     if len(layer.points) <= most_points:
         return layer
     coarseness = np.ones(len(layer.points))

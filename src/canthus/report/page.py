@@ -63,7 +63,7 @@ def page(
     provenance: Provenance,
     is_3d: bool,
 ) -> bytes:
-    """Without 3D it is a twentieth of the size."""
+    """Return a report as one HTML file. Without 3D it is a twentieth of the size."""
     return render_bytes(
         "report.html",
         title=one_line_text(title),

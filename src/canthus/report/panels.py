@@ -53,13 +53,13 @@ class Panels:
         return [Surface(layer) for layer in self.view.layers if len(layer.points)]
 
     def front_and_side(self, size: int) -> Image.Image:
-        """Both at one scale. In the profile, markers on the far side of the head are left out."""
+        """Draw both views at one scale. In the profile, markers on the far side of the head are left out."""
         centre_mm, span_mm = framing(self.view)
         front, profile = (Camera(axes, centre_mm, size / span_mm, (size, size)) for axes in (_FRONT, _PROFILE))
         return _in_a_row([self._panel(camera, self.view.landmarks) for camera in (front, profile)])
 
     def close_ups(self, width: int) -> Image.Image | None:
-        """Of the eyes, the nose and the mouth, with each radius as a ring. None for a view with no landmarks."""
+        """Draw the eyes, the nose and the mouth, with each radius as a ring. None for a view with no landmarks."""
         panels = []
         for close_up in _CLOSE_UPS:
             places_mm = [at for name, at in self.view.anatomy_mm.items() if without_side(name) in close_up.landmarks]

@@ -63,7 +63,7 @@ def stack_images(images: Sequence[Image.Image]) -> Image.Image:
 
 
 def _side_by_side(images: Sequence[Image.Image], width: int) -> Image.Image:
-    """In as many columns as fit. Each further image goes under the shortest."""
+    """Lay the images in as many columns as fit. Each further one goes under the shortest."""
     columns = [images[0]]
     for image in images[1:]:
         if sum(column.width + _GUTTER_PIXELS for column in columns) + image.width <= width:

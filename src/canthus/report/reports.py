@@ -78,7 +78,7 @@ def skin_summary(scan: Scan) -> str:
 
 
 def _outlines(*scans: Scan) -> dict[str, Image.Image]:
-    """Of those that are volumes."""
+    """Return the sections of each scan that is a volume, by their captions."""
     return {f"{scan.name}: {skin_summary(scan)}": sections_picture(scan.sections) for scan in scans if scan.sections}
 
 
@@ -101,10 +101,9 @@ def _registered_outlines(result: Registration) -> dict[str, Image.Image]:
     return pictures
 
 
-def skin_report(scan: Scan) -> Report:
-    return Report(
-        title=scan.name, verdict="Outer skin", is_good=True, views=[faceless_view(scan)], pictures=_outlines(scan)
-    )
+def scan_report(scan: Scan) -> Report:
+    verdict = "Outer skin" if scan.sections else scan.summary
+    return Report(title=scan.name, verdict=verdict, is_good=True, views=[faceless_view(scan)], pictures=_outlines(scan))
 
 
 def face_report(face: Face, names: Sequence[str] = ()) -> Report:

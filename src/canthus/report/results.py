@@ -13,7 +13,6 @@ from canthus.io.frame_fields import frame_fields
 from canthus.io.landmarks import native
 from canthus.io.landmarks.naming import status
 from canthus.io.transforms import KIND as TRANSFORM_KIND
-from canthus.io.transforms.transform import Transform
 from canthus.io.write import ply_bytes
 from canthus.landmarks import FIVE, LandmarkSet
 from canthus.registration.evidence import Evidence
@@ -54,7 +53,7 @@ def face_details(face: Face) -> FaceDetails:
 
 
 def face_json(face: Face, names: Sequence[str] = ()) -> str:
-    """Of the named landmarks, or of all."""
+    """Return the JSON of the named landmarks, or of all."""
     marks = face.landmark_set.only(names or face.landmarks)
     fields = {"scan": face.scan.name, "notes": face.notes} | native.fields_of(marks)
     return document_text(native.KIND, fields | msgspec.structs.asdict(face_details(face)))
@@ -66,10 +65,6 @@ def surface_ply(face: Face) -> bytes:
         Scan(surface.vertices, surface.triangles, space=face.scan.space, shown_from_own=face.scan.shown_from_own),
         {"observed": surface.observed.astype("u1"), "mirror": surface.mirror_vertices.astype("<i4")},
     )
-
-
-def transform_of(result: Registration) -> Transform:
-    return Transform(result.matrix, result.moving.frame, result.fixed.frame, result.trusted)
 
 
 def _side_fields(side: Side) -> dict[str, Any]:
@@ -109,9 +104,9 @@ def _bound_figures(result: Judged) -> list[tuple[str, str]]:
     return [("95 % error bound, mid-head", f"{result.mid_head_bound95_mm:.2f} mm"), *at_targets]
 
 
-def registration_json(result: Registration, weights_sha256: str) -> str:
+def registration_json(result: Registration) -> str:
     fields = {
-        "weights_sha256": weights_sha256,
+        "weights_sha256": result.weights_sha256,
         "matrix": result.matrix.tolist(),
         "trusted": result.trusted,
         "reasons": result.reasons,
@@ -149,9 +144,9 @@ def registration_figures(result: Registration) -> list[tuple[str, str]]:
     return [*_evidence_figures(result.evidence), *_bound_figures(result), *canthi]
 
 
-def coregistration_json(result: Coregistration, weights_sha256: str) -> str:
+def coregistration_json(result: Coregistration) -> str:
     fields = {
-        "weights_sha256": weights_sha256,
+        "weights_sha256": result.weights_sha256,
         "recording": result.digitisation.name,
         "head": result.head.scan.name,
         "mri_from_head_mm": result.mri_from_head_mm.tolist(),
@@ -220,6 +215,6 @@ def landmark_rows(marks: LandmarkSet) -> list[tuple[str, ...]]:
 
 
 def numbered(table: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """As the markers in a picture are."""
+    """Number the table's rows as the markers in a picture are."""
     header, *rows = table
     return [header, *((f"{number}. {name}", *cells) for number, (name, *cells) in enumerate(rows, 1))]

@@ -18,7 +18,7 @@ _CROSS_PIXELS = 4
 
 
 class Overlay(NamedTuple):
-    """In the volume's own coordinates."""
+    """What is drawn over a volume's sections, in its own coordinates."""
 
     other_scan: Floats
     targets: Floats

@@ -30,7 +30,7 @@ _LONGEST_AXIS_UP = rigid(np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]]))
 
 
 def _cropped(layer: Layer, radius_mm: float = _SHOWN_RADIUS_MM) -> Layer:
-    """Without what lies far from the head, or is not finite."""
+    """Return the layer without what lies far from the head, or is not finite."""
     reaches_mm, triangles, texture = lengths(layer.points - MID_HEAD_MM), layer.triangles, layer.texture
     used: Indices
     if triangles is None:
@@ -48,7 +48,7 @@ def _clay_layer(prepared: Prepared, view_from_scan: Floats, name: str, colour: s
 
 
 def _scan_layer(scan: Scan, prepared: Prepared | None, view_from_scan: Floats) -> Layer:
-    """In its own colours. Some exporters give every vertex the same one, which shows less than clay does."""
+    """Show the scan in its own colours. Some exporters give every vertex one, which shows less than clay does."""
     colours = scan.colours.astype(float) if scan.colours is not None and np.ptp(scan.colours, axis=0).any() else None
     if colours is None and scan.texture is None:
         return _clay_layer(prepared or prepare(scan), view_from_scan, "scan", SKIN)
@@ -60,7 +60,7 @@ def _scan_layer(scan: Scan, prepared: Prepared | None, view_from_scan: Floats) -
 def landmarks_view(
     scan: Scan, level_from_scan: Floats, marks: LandmarkSet, names: Sequence[str] = (), prepared: Prepared | None = None
 ) -> View:
-    """Of the named landmarks, or of all."""
+    """Return the view of the named landmarks, or of all."""
     level = marks.moved(level_from_scan)
     return View(
         "Landmarks",
@@ -89,7 +89,7 @@ def faceless_view(scan: Scan, prepared: Prepared | None = None) -> View:
 
 
 def _distance_layer(result: Registration, moving: Layer, fixed_from_moving: Floats) -> Layer:
-    """On the moving mesh, or on a cloud's skin with its noise averaged."""
+    """Map the distances on the moving mesh, or on a cloud's skin with its noise averaged."""
     if moving.triangles is None:
         moving = replace(moving, points=voxel_means(result.moving.cloud.points, _MAP_VOXEL_MM))
     moving, fixed = moving.moved(fixed_from_moving), result.fixed
@@ -103,7 +103,7 @@ def _side_layer(side: Side, name: str, colour: str) -> Layer:
 
 
 def registration_views(result: Registration) -> list[View]:
-    """As given, registered, and the distance map. As given, the moving scan keeps its turn but is brought alongside."""
+    """Return the scans as given, as registered, and their distance. In the first they are only brought together."""
     moving, fixed = result.moving, result.fixed
     moving_layer, fixed_layer = _side_layer(moving, "moving", MOVING), _side_layer(fixed, "fixed", FIXED)
     registered = fixed.local_from_scan @ result.matrix @ moving.scan_from_local

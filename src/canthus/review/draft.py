@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from canthus.batch.entry import Entry
+from canthus.batch.entry import UNREAD, Entry
 from canthus.batch.lists import set_aside
 from canthus.corrections.correction import Correction, is_same_place
 from canthus.errors import InputError, UsageError
@@ -50,7 +50,7 @@ class Draft:
 
     @property
     def is_readable(self) -> bool:
-        return self.entry.status not in ("failed", "unreadable")
+        return self.entry.status not in UNREAD
 
     def standing(self) -> Standing:
         correction = self._correction()

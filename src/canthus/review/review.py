@@ -117,7 +117,7 @@ class Review:
 
     def _start_reading(self, number: int, _has_face: bool, _scan_sha256: str | None) -> Future[Shown]:
         """A future is cached, so that a scan which is being fetched ahead is not read again. A face stands it up."""
-        return self._reader.submit(Shown.of, self._drafts[number].entry, self._options)
+        return self._reader.submit(Shown.of, self._drafts[number].entry)
 
     def _point_fields(self, name: str, mark: Landmark | None, draft: Draft) -> dict[str, Any]:
         is_of_scheme = name in self._options.scheme_names

@@ -62,7 +62,7 @@ class Server:
         return f"http://{self._host}/{self._ticket}/"
 
     def run(self) -> None:
-        """Until it is interrupted or stopped."""
+        """Serve until it is interrupted or stopped."""
         with self._socket:
             self._uvicorn.run([self._socket])
 
@@ -124,7 +124,7 @@ def _constant(text: str, media_type: str) -> Callable[[Request], Response]:
 
 
 def _page_files() -> dict[str, tuple[str, str]]:
-    """By path, with their types. No request ever names a file on disk."""
+    """Return the page's files by path, with their types. No request ever names a file on disk."""
     viewer, own = files("canthus.report") / "templates", files("canthus.review") / "page"
     scripts = [*(viewer / name for name in _VIEWER_SCRIPTS), own / "review.js"]
     return {

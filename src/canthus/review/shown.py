@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from canthus.api.options import LocateOptions
 from canthus.batch.entry import Entry
 from canthus.batch.pages import read_scan, view_of
 from canthus.detection.placing.scanned_skin import ScannedSkin
@@ -27,9 +26,9 @@ class Shown:
     """In the view's coordinates."""
 
     @staticmethod
-    def of(entry: Entry, options: LocateOptions) -> "Shown":
+    def of(entry: Entry) -> "Shown":
         with one_thread():
-            scan = read_scan(entry, options)
+            scan = read_scan(entry)
             prepared = prepare(scan)
             view, view_from_scan = view_of(entry, scan, prepared)
             fields = scene_fields(replace(view, landmarks={})) | {"viewFromScan": view_from_scan.tolist()}

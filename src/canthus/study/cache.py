@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from canthus.system.files import replacing
-from canthus.system.version import __version__
+from canthus.system.version import source_sha256
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -31,7 +31,7 @@ class Cache:
     folder: Path
 
     def _path(self, key: object) -> Path:
-        return self.folder / f"{hashlib.sha256(msgspec.json.encode([__version__, key])).hexdigest()[:32]}.npz"
+        return self.folder / f"{hashlib.sha256(msgspec.json.encode([source_sha256(), key])).hexdigest()[:32]}.npz"
 
     def get(self, key: object) -> Arrays | None:
         """None if the entry is missing or damaged."""

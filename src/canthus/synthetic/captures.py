@@ -151,7 +151,7 @@ def _image(head: Head, families: Collection[str], rng: Generator) -> Scan:
 
 
 def _images_skin(head: Head, families: Collection[str], rng: Generator) -> Scan:
-    """As another program exports it."""
+    """Return an image's skin as another program exports it."""
     surface = sample_skin(head, rng, _HEAD_SPACING_MM, 230)
     if "slab" in families:
         surface = surface.where(surface.points[:, 1] > head.five[2, 1] + rng.uniform(-15, 12))

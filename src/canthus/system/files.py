@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -38,6 +40,14 @@ def replacing(path: Path) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
+class Scratch:
+    """A private temporary folder, which is removed when nothing refers to this any more, or when the program ends."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="canthus-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
 def make_folder(path: Path) -> None:
     with writing(path):
         path.mkdir(parents=True, exist_ok=True)
@@ -60,7 +70,7 @@ def relative_place(path: Path, folder: Path) -> Path:
 
 
 def change_stamps(files: Iterable[Path]) -> list[tuple[str, int, int, int]]:
-    """Of those that exist: what shows, without reading them, that one has changed."""
+    """Return what shows, without reading them, that one of these files has changed. Missing ones are left out."""
     stamps = []
     for file in files:
         with suppress(OSError):

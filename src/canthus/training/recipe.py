@@ -90,9 +90,9 @@ class FaceModelRecipe(Section, frozen=True, kw_only=True):
     people: Count = 6000
     modes: Count = 360
     spacing_mm: Positive = 2.2
-    """Of the mesh that is fitted, near the landmarks."""
+    """The spacing of the mesh that is fitted, near the landmarks."""
     surface_spacing_mm: Positive = 2.4
-    """Of the mesh that users get."""
+    """The spacing of the mesh that users get."""
 
 
 class ValidationRecipe(Section, frozen=True, kw_only=True):
@@ -107,7 +107,7 @@ class CalibrationRecipe(Section, frozen=True, kw_only=True):
     couples: Annotated[int, Meta(ge=0)] = 160
     """For the bound and the verdict. Half are look-alikes."""
     population: Annotated[int, Meta(ge=10)] = 3600
-    """Of adults, and again of any age, among which look-alikes are sought."""
+    """Look-alikes are sought among so many adults, and again among so many of any age."""
 
 
 class Recipe(Section, frozen=True, kw_only=True):

@@ -66,7 +66,7 @@ def bearings_of(spokes: Floats, outward: Floats) -> Floats:
 
 
 def directed_groups(neighbours: Indices, bearings: Floats) -> Indices:
-    """Of each point's K neighbours, the quarter farthest right, left, down and up, the nearest, and the point itself.
+    """Group each point's K neighbours: the quarters farthest right, left, down and up, the nearest, and itself.
 
     A plain mean over all K cannot tell in which direction a feature lies, and learns several times more slowly.
     """

@@ -38,7 +38,7 @@ class Thoroughness(NamedTuple):
     enough_support: float = 100.0
     """A face that the sparse first pass gives this much is posed well enough, and is not looked at more closely."""
     closer_spacing_mm: float = _USUAL.seed_spacing_mm
-    """Of the seeds of the second pass."""
+    """The spacing of the second pass's seeds."""
     looks_again: bool = True
     """Whether a doubtful best candidate is searched for again, carefully."""
     most_scouts: int | None = None

@@ -20,7 +20,7 @@ _LEAST_POINTS_PER_VOXEL = 2.0  # about 3 mm apart
 
 
 def _worth_examining(voxels_mm: Floats, point_counts: Indices) -> Floats:
-    """Of a room, only what was scanned closely. Its far walls would take most of the time."""
+    """Keep only the closely scanned part of a room. Its far walls would take most of the time."""
     if len(voxels_mm) < _ROOM_VOXELS:
         return voxels_mm
     blocks = grid_cells(voxels_mm, _BLOCK_MM)

@@ -68,7 +68,7 @@ class Estimate(NamedTuple):
 
     @property
     def vertices(self) -> Floats:
-        """In the cloud's frame."""
+        """(V, 3): the vertices in the cloud's frame."""
         return move(self.cloud_from_model, self.shape)
 
 

@@ -24,7 +24,7 @@ _FACE_FROM_MM = -55.0
 
 @lru_cache(maxsize=4)
 def _outer_vertices(model: FaceModel, side: int) -> Indices:
-    """Of one ear and the skin around it, as seen from that side."""
+    """Return the vertices of one ear and of the skin around it that show from that side."""
     near = np.flatnonzero(lengths(model.mean - _CENTRE_MM * [side, 1, 1]) < _RADIUS_MM)
     return near[unhidden(model.mean[near][:, [1, 2, 0]] * [1, 1, side], 3.0, 3.0)] if len(near) else near
 
@@ -40,7 +40,7 @@ def _weights_per_shift(model: FaceModel, side: int) -> Floats:
 
 
 def with_ears_found(problem: Problem, estimate: Estimate) -> Estimate:
-    """With the identity changed so that each ear lies on the scan's, where that shows one."""
+    """Return the estimate with its identity changed so that each ear lies on the scan's, where that shows one."""
     model, shape_mm = problem.model, estimate.shape
     size, scan_mm = model.size(shape_mm), move(invert(estimate.cloud_from_model), problem.cloud.points)
     weights = np.zeros(len(model.expression) + min(MIDDLE_MODES, len(model.identity)))
@@ -55,7 +55,7 @@ def with_ears_found(problem: Problem, estimate: Estimate) -> Estimate:
 
 
 def _best_shift_mm(ear_mm: Floats, scan_mm: Floats) -> Floats:
-    """Along y and z, by the correlation of the two depth maps seen from +x. Zero if none is much like an ear."""
+    """Return the shift in y and z that best correlates the depth maps seen from +x. Zero if none is like an ear."""
     half = round(_RADIUS_MM / _PIXEL_MM) + 2 * _REACH_PIXELS
     pixels = np.round(scan_mm[:, 1:] / _PIXEL_MM).astype(int) + half
     is_near = ((pixels >= 0) & (pixels <= 2 * half)).all(axis=1) & (np.abs(scan_mm[:, 0]) < _RADIUS_MM)

@@ -37,7 +37,7 @@ def _axes(outward: Floats) -> Floats:
 
 @lru_cache(maxsize=2)
 def _extreme_axes(model: FaceModel) -> dict[int, Floats]:
-    """By landmark number: left, up, and the direction in which it is the extreme of the mean face's profile."""
+    """Return by landmark number the axes left, up, and that along which it is the mean profile's extreme."""
     areas = lengths(area_vectors(model.mean, model.triangles))
     skin_mm = sample_triangles(model.mean, model.triangles, areas, _MEAN_SAMPLES, np.random.default_rng(0))[0]
     normals = Cloud(skin_mm).normals_at(model.mean_landmarks)

@@ -76,7 +76,7 @@ def _relief_mm(points_mm: Floats, degree: int) -> Floats:
 
 
 def _is_smooth(window_mm: Floats) -> bool:
-    """False too if there is too little to tell."""
+    """Whether the patch lacks relief; False if it has too few points."""
     pixels = grid_cells(window_mm[:, :2], _PIXEL_MM)
     if pixels.max(initial=0) * _PIXEL_MM**2 < _LEAST_SEEN_SHARE * np.pi * _RADIUS_MM**2:
         return False

@@ -55,7 +55,7 @@ def place_landmarks(model: FaceModel, detection: Detection, skin: ScannedSkin) -
 
 
 def signs_at(detection: Detection, points: Blend, observed: Mask) -> FitSigns:
-    """For any points of the face model."""
+    """Return the signs of uncertainty at any points of the face model."""
     fit = detection.fit
     blink_mm = fit.size * lengths(points.of(fit.model.basis[fit.model.lids_gesture].T))
     is_on_scanned_lid = (blink_mm > _LEAST_BLINK_MM * fit.size) & detection.has_skin_at(points.of(fit.vertices))

@@ -18,7 +18,7 @@ _CLOUD_TOLERANCE_MM = 0.25  # a plane through a cloud's points cuts the skin's c
 
 @dataclass(frozen=True, eq=False)
 class ScannedSkin:
-    """In the face's upright frame."""
+    """The scan's own surface, in the face's upright frame."""
 
     points_mm: Floats
     triangles: Indices | None = None

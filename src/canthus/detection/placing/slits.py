@@ -38,7 +38,7 @@ def slides_into_slits_mm(model: FaceModel, fit: Fit, skin: ScannedSkin, observed
 
 
 def _bottom_of_crease_mm(points_mm: Floats, noise_mm: float) -> Floats:
-    """On the profile along y, seen from +z. With no clear crease nearby, the profile at y = 0; with a gap, no move."""
+    """Find a crease on the profile along y, seen from +z. With none nearby take y = 0; with a gap, do not move."""
     steps = np.round(points_mm[:, 1] / _STEP_MM).astype(int) + _HALF_STEPS
     is_used = (np.abs(points_mm[:, [0, 2]]) < [_HALF_WIDTH_MM, _DEPTH_MM]).all(axis=1)
     is_used &= (steps >= 0) & (steps <= 2 * _HALF_STEPS)

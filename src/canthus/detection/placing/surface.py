@@ -30,7 +30,7 @@ class FittedSurface:
 
 
 def lay_surface(model: FaceModel, detection: Detection, placed: Placed, skin: ScannedSkin) -> FittedSurface:
-    """In the upright frame."""
+    """Lay the model's dense surface on the scan, in the upright frame."""
     fit, surface = detection.fit, model.surface
     fitted_mm, pinned_mm = (
         move(invert(fit.cloud_from_model), points_mm) / fit.size for points_mm in (fit.vertices, placed.landmarks_mm)
@@ -67,7 +67,7 @@ def _spread(shifts_mm: Floats, places_mm: Floats, vertices_mm: Floats) -> Floats
 def _steps_onto_skin(
     vertices_mm: Floats, triangles: Indices, detection: Detection, skin: ScannedSkin
 ) -> tuple[Floats, Mask]:
-    """And which vertices have one."""
+    """Return each vertex's move onto the scan, and a mask of the valid ones."""
     observed, steps_mm = detection.has_skin_at(vertices_mm), np.zeros_like(vertices_mm)
     steps_mm[observed] = skin.feet(vertices_mm[observed], detection.fit.noise_mm) - vertices_mm[observed]
     normals = vertex_normals(vertices_mm, triangles)

@@ -35,7 +35,7 @@ class Digitisation:
     sensors_mm: Floats
     """EEG electrodes and head-position coils, which stand a little off the scalp."""
     fiducials_are_coils: bool = False
-    """As in CTF's recordings, whose "nasion" may be on the forehead."""
+    """True for CTF's recordings, whose "nasion" may be on the forehead."""
 
     @property
     def needs_sensors(self) -> bool:
@@ -43,7 +43,7 @@ class Digitisation:
 
     @property
     def scalp_points_mm(self) -> Floats:
-        """Those to fit."""
+        """The points to fit to the scalp."""
         return np.vstack([self.head_shape_mm, self.sensors_mm]) if self.needs_sensors else self.head_shape_mm
 
 
@@ -52,7 +52,7 @@ def _plain(label: str) -> str:
 
 
 def fiducial_name(label: str) -> str | None:
-    """Ours, for any of the labels that laboratories use."""
+    """Return our name for any of the labels that laboratories give a fiducial, or None."""
     return next((name for name, spellings in _SPELLINGS.items() if re.fullmatch(spellings, _plain(label))), None)
 
 
@@ -88,7 +88,7 @@ def mm_per_unit_of(fiducials: Floats) -> float:
 def in_head_frame(
     name: str, fiducials: Floats, head_shape: Floats, sensors: Floats, frame_points: Floats | None = None
 ) -> Digitisation:
-    """From any frame, in any decimal unit. The frame is that of the fiducials, unless other points define it."""
+    """Move points from any frame and decimal unit into that of the fiducials, or of `frame_points` if given."""
     to_mm = scaling(mm_per_unit_of(fiducials))
     to_head = head_from_own(move(to_mm, fiducials if frame_points is None else frame_points)) @ to_mm
     head_shape_mm, sensors_mm = (move(to_head, points.reshape(-1, 3)) for points in (head_shape, sensors))

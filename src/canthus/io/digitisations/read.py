@@ -57,7 +57,7 @@ def read_digitisation(path: Path) -> Digitisation:
 
 
 def digitisation_of(holder: Any, name: str) -> Digitisation:
-    """Of MNE's `Info`, `DigMontage`, or anything with an `info`, such as `Raw`."""
+    """Return the points of MNE's `Info`, `DigMontage`, or anything with an `info`, such as `Raw`."""
     holder = getattr(holder, "info", holder)
     if not isinstance(holder, mne.Info | mne.channels.DigMontage):
         raise ValueError("it is not a recording, an Info or a DigMontage; an optical scan needs its fiducials")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,21 @@ SUFFIXES = tuple(_READERS)
 
 
 def read_landmarks(path: str | os.PathLike[str]) -> LandmarkSet:
-    """Read JSON, CSV, 3D Slicer's `.mrk.json` or `.fcsv`, MeshLab's `.pp`, or `.tps`. Unplaced points are left out."""
+    """Read JSON, CSV, 3D Slicer's `.mrk.json` or `.fcsv`, MeshLab's `.pp`, or `.tps`. Unplaced points are left out.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The landmarks by name, each with a (3,) position, and their space and unit where the file states them.
+
+    Raises:
+        InputError: The file is missing, damaged or of an unknown kind.
+
+    Examples:
+        >>> canthus.read_landmarks("template.mrk.json").positions.shape
+        (2, 3)
+    """
     path = Path(path)
     if (reader := _READERS.get(suffix_of(path))) is None:
         raise InputError(f"{path}: unknown kind of landmark file; the extension should be one of {' '.join(SUFFIXES)}")
@@ -41,7 +56,7 @@ def read_landmarks(path: str | os.PathLike[str]) -> LandmarkSet:
             raise ValueError("it holds no placed landmarks")
         if not all(np.isfinite(mark.position).all() for mark in marks.landmarks.values()):
             raise ValueError("a position is not a finite number")
-        return marks
+        return replace(marks, input_files=(path.absolute(),))
 
 
 def landmark_text(
@@ -62,7 +77,7 @@ def landmark_text(
 
 
 def holds_landmarks(path: Path) -> bool:
-    """As against a scan. A CSV may be either."""
+    """Whether the file holds landmarks, and not a scan. A CSV may be either."""
     if suffix_of(path) != ".csv":
         return suffix_of(path) in SUFFIXES
     with reading(path, "a text table"):

@@ -26,7 +26,7 @@ def plain_name(label: str) -> str:
 
 
 def landmarks_by_name(rows: Iterable[tuple[str, ArrayLike, bool]]) -> dict[str, Landmark]:
-    """From label, position and whether observed."""
+    """Make landmarks from rows of a label, a position and whether it was observed."""
     landmarks: dict[str, Landmark] = {}
     for label, position, observed in rows:
         if (name := plain_name(normalize("NFC", str(label)))) in landmarks:

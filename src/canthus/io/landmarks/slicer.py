@@ -36,7 +36,7 @@ def _space(name: str) -> Space:
 
 
 def _as_shown(marks: LandmarkSet) -> LandmarkSet:
-    """Where Slicer shows the scan that they belong to."""
+    """Move the landmarks to where Slicer shows their scan."""
     if marks.shown_from_own is None:
         return marks
     mm_per_unit = marks.mm_per_unit and marks.mm_per_unit / scale_of(marks.shown_from_own)
@@ -59,7 +59,7 @@ def _unit_fields(mm_per_unit: float | None) -> dict[str, Any]:
 
 
 def markups_text(marks: LandmarkSet, skipped: Iterable[str] = ()) -> str:
-    """`skipped` are points that the user has marked as missing, as Slicer's own button for that does."""
+    """Return a `.mrk.json`. `skipped` are points that the user marked as missing, as Slicer's button does."""
     marks = _as_shown(marks)
     points = [
         {

@@ -111,7 +111,7 @@ def _read_specimens(path: Path) -> tuple[list[str], list[_Specimen]]:
 
 
 def read_tps(path: Path) -> LandmarkSet:
-    """Unless a comment of ours names them, or they lie as our five or our 19 do, its points are 1, 2, 3..."""
+    """Read one specimen. Its points are 1, 2, 3... unless our comment names them, or they lie as ours do."""
     _, specimens = _read_specimens(path)
     if len(specimens) != 1:
         raise ValueError(f"it holds {len(specimens)} specimens, and one is needed")

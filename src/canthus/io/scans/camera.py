@@ -24,7 +24,7 @@ class Camera:
     distortion: tuple[float, ...] = ()
     """Brown-Conrady's, in the order of `lens.TERMS`."""
     is_tangential_after_radial: bool = False
-    """As in RealSense's modified and inverse models."""
+    """True for RealSense's modified and inverse models."""
 
     def __post_init__(self) -> None:
         if not (0 < self.fx < math.inf and 0 < self.fy < math.inf):
@@ -41,10 +41,13 @@ class Camera:
 
 def read_camera(path: Path) -> Camera:
     with reading(path, "camera intrinsics"):
-        fields = json.loads(path.read_bytes())
-        fx, fy, cx, cy = _pinhole(fields)
-        size = (int(fields["width"]), int(fields["height"])) if "width" in fields else None
-        return Camera(fx, fy, cx, cy, size, _depth_scale_mm(fields), *stated_lens(fields))
+        return camera_of_fields(json.loads(path.read_bytes()))
+
+
+def camera_of_fields(fields: dict[str, Any]) -> Camera:
+    fx, fy, cx, cy = _pinhole(fields)
+    size = (int(fields["width"]), int(fields["height"])) if "width" in fields else None
+    return Camera(fx, fy, cx, cy, size, _depth_scale_mm(fields), *stated_lens(fields))
 
 
 def _pinhole(fields: dict[str, Any]) -> tuple[float, ...]:

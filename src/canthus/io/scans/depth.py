@@ -36,7 +36,9 @@ def read_depth_steps(path: Path) -> NDArray[Any]:
 
 
 def camera_of(path: Path, intrinsics: Intrinsics | None) -> Camera:
-    """For the depth image at this path."""
+    """Return the camera of the depth image at this path."""
+    if isinstance(intrinsics, Camera):
+        return intrinsics
     if isinstance(intrinsics, tuple | list):
         try:
             return Camera(*intrinsics)
@@ -54,7 +56,7 @@ def check_depth_scale(depth_scale_mm: float | None, name: str) -> None:
 
 
 def depth_scan(steps: NDArray[Any], camera: Camera, depth_scale_mm: float | None, name: str) -> Scan:
-    """Raises `ValueError` if the (height, width) image is not of the camera's size."""
+    """Turn (height, width) depths into points. Raises `ValueError` if they are not of the camera's size."""
     check_depth_scale(depth_scale_mm, name)
     height, width = steps.shape
     if camera.size not in (None, (width, height)):
@@ -85,6 +87,6 @@ def _check_principal_point(camera: Camera, width: int, height: int) -> None:
 
 @lru_cache(maxsize=1)
 def _rays(camera: Camera, width: int, height: int) -> Floats:
-    """Of every pixel. Undoing a lens's distortion takes longer than following a frame does."""
+    """Return every pixel's ray. Undoing a lens's distortion takes longer than following a frame does."""
     rows, columns = np.indices((height, width), float).reshape(2, -1)
     return camera.rays(columns, rows)

@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 
 def lines_of(text: str) -> list[Line]:
-    """Those that are not blank."""
+    """Return the lines that are not blank."""
     if "\0" in text[:1000]:
         raise ValueError("it is binary or UTF-16; save it as UTF-8 text")
     numbered = enumerate(text.translate(_SPACE_OR_MINUS).splitlines(), 1)
@@ -41,12 +41,12 @@ def cells(line: str, separator: Separator) -> list[str]:
 
 
 def plain(cell: str) -> str:
-    """With full-width and other typeset characters in their ordinary form."""
+    """Return the text with full-width and other typeset characters in their ordinary form."""
     return unicodedata.normalize("NFKC", cell)
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark. A word for a missing number, such as NA, counts."""
+    """Whether it is a number, with either decimal mark. A word for a missing one, such as NA, counts."""
     return _NUMBER.fullmatch(plain(cell)) is not None
 
 

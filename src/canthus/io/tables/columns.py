@@ -7,7 +7,7 @@ from canthus.io.tables.cells import LONGEST_PREAMBLE, SEPARATORS, Line, Separato
 
 
 def read_columns(path: Path, names: Sequence[str]) -> list[list[str]]:
-    """For each row, the text of the columns that a header gives these names."""
+    """Return each row's text in the columns that a header gives these names."""
     lines = lines_of(plain(path.read_text("utf-8-sig")))
     for place, line in enumerate(lines[:LONGEST_PREAMBLE]):
         for separator in SEPARATORS:

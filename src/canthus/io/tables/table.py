@@ -43,12 +43,12 @@ class Table:
 
     @property
     def typical_row(self) -> list[str]:
-        """Of the first few rows, one with the most numbers."""
+        """The row with the most numbers among the first few."""
         rows = map(self.row, range(min(len(self.lines), _ROWS_FOR_TYPICAL)))
         return max(rows, key=lambda row: sum(map(is_number, row)))
 
     def named(self, *patterns: str) -> list[int] | None:
-        """For each pattern, the first column whose name it matches; None unless all are there."""
+        """Return the first column whose name each pattern matches, or None unless all are there."""
         found = [
             [column for column, name in enumerate(self.header) if re.fullmatch(rf"({pattern})( ?[(\[].*)?", name)]
             for pattern in patterns
@@ -56,7 +56,7 @@ class Table:
         return [columns[0] for columns in found] if all(found) else None
 
     def xyz_columns(self) -> list[int]:
-        """By name, or else the first three columns of numbers that do not merely count the rows."""
+        """Find the coordinates by name, or else as the first three columns of numbers that do not count the rows."""
         for form in _AXIS_NAMES:
             if named := self.named(*(form.format(axis=axis, number=number) for number, axis in enumerate("xyz"))):
                 return named

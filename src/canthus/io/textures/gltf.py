@@ -22,7 +22,7 @@ def read_texture(path: Path) -> Texture | None:
     uses = [_base_colour_of(material) for material in tree.get("materials", [])]
 
     def content(entry: Tree) -> bytes:
-        """Of an image or a buffer."""
+        """Return the bytes of an image or a buffer."""
         if "bufferView" in entry:
             view = tree["bufferViews"][entry["bufferView"]]
             return buffer(view["buffer"])[view.get("byteOffset", 0) :][: view["byteLength"]].tobytes()

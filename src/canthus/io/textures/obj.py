@@ -61,7 +61,7 @@ def _maps_by_material(text: str, path: Path) -> dict[str, _Map]:
 
 
 def _parse_map(statement: str) -> _Map:
-    """Of its options, `-s` and `-o` scale and move the coordinates."""
+    """Parse a `map_Kd` line, whose options `-s` and `-o` scale and move the coordinates."""
     vectors = {"s": np.ones(2), "o": np.zeros(2)}
     while option := _OPTION.match(statement):
         if option[1] in vectors:

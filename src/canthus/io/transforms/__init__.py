@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from canthus.errors import InputError
+from canthus.geometry.arrays import Floats
 from canthus.io.documents import read_document
 from canthus.io.failures import reading
 from canthus.io.frame_fields import frame_of
@@ -34,14 +35,17 @@ def _read_json(path: Path) -> Transform:
     return Transform(np.array(fields["matrix"], float), moving, fixed, fields.get("trusted", True) is True)
 
 
+def check_matrix(matrix: Floats) -> None:
+    is_affine = matrix.shape == (4, 4) and np.isfinite(matrix).all() and np.allclose(matrix[3], [0, 0, 0, 1])
+    if not is_affine or np.linalg.det(matrix) == 0:
+        raise ValueError("expected an invertible 4 x 4 matrix whose last row is 0 0 0 1")
+
+
 def read_transform(path: Path) -> Transform:
     readers = {".json": _read_json, ".txt": _read_text, ".tfm": read_itk}
     if (reader := readers.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: unknown kind of transform; the extension should be one of {' '.join(readers)}")
     with reading(path, "a transform"):
         transform = reader(path)
-        matrix = transform.fixed_from_moving
-        is_affine = matrix.shape == (4, 4) and np.isfinite(matrix).all() and np.allclose(matrix[3], [0, 0, 0, 1])
-        if not is_affine or np.linalg.det(matrix) == 0:
-            raise ValueError("expected an invertible 4 x 4 matrix whose last row is 0 0 0 1")
+        check_matrix(transform.fixed_from_moving)
         return transform

@@ -38,11 +38,11 @@ class Transform:
         with np.errstate(invalid="ignore"):  # infinite points stay unusable
             points = move(self.fixed_from_moving @ change_of_frame(source, self.moving or source), scan.points)
         fixed = self.fixed or Frame(space=scan.space)
-        moved = Scan(points, scan.triangles, scan.colours, scan.name, texture=scan.texture)
-        return replace(moved, space=fixed.space, shown_from_own=fixed.shown_from_own)
+        moved = Scan(points, scan.triangles, scan.colours, scan.name, texture=scan.texture, origin=scan.origin)
+        return replace(moved, space=fixed.space, shown_from_own=fixed.shown_from_own, input_files=scan.input_files)
 
     def of_landmarks(self, marks: LandmarkSet) -> LandmarkSet:
-        """Raises `UsageError` if neither states something that the answer depends on."""
+        """Move them. Raises `UsageError` if neither they nor it state something that the answer depends on."""
         if self.moving is SLICER_FRAME and marks.space is None:
             if marks.shown_from_own is None:
                 self._refuse_if_space_matters()

@@ -35,7 +35,7 @@ def has_bright_noisy_background(values: Floats) -> bool:
 
 
 def tissue_probability(values: Floats) -> Floats:
-    """From 0 to 1. Tissue is where the values are too smooth, too dark or too bright to be the background's noise."""
+    """Return how likely each voxel is tissue: too smooth, too dark or too bright to be the background's noise."""
     noise = _edge_values(values)
     standard = (values - noise.mean()) / noise.std()
     means = ndimage.uniform_filter(standard, _WINDOW)

@@ -42,7 +42,7 @@ class Slice:
 
 
 def slices_in(path: Path) -> list[Slice]:
-    """Those that have a position and grey values. A file that is not DICOM has none."""
+    """Return a file's slices that have a position and grey values. A file that is not DICOM has none."""
     try:
         return list(_slices(path, pydicom.dcmread(path, stop_before_pixels=True)))
     except InvalidDicomError:

@@ -46,16 +46,19 @@ def read_itk_image(path: Path, skin_level: float | None) -> Scan:
     stored_bytes = sum(file.stat().st_size for file in data_files(path) or [path])
     most_voxels = stored_bytes * (_MOST_PACKING_RATIO if _IS_PACKED.search(header) else 1)
     image = load_image(path, "NrrdImageIO" if is_nrrd(path) else "MetaImageIO", most_voxels)
-    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
-        raise ValueError("it is not a single three-dimensional volume of grey values")
     if not _states_orientation(header, is_nrrd(path)):
         raise ValueError(f"{NO_ORIENTATION}; save it with its directions in patient space")
     mm_per_unit = _nrrd_mm_per_unit(header) if is_nrrd(path) else 1.0
-    lps_from_index = rigid(np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing(), image.GetOrigin())
-    scan = skin_of(
-        Volume(SimpleITK.GetArrayFromImage(image).T, scaling(mm_per_unit) @ lps_from_index, "LPS"), path, skin_level
-    )
+    scan = skin_of_image(image, path, skin_level, mm_per_unit)
     return scan if mm_per_unit == 1 else replace(scan, shown_from_own=scaling(1 / mm_per_unit))
+
+
+def skin_of_image(image: Any, path: Path, skin_level: float | None, mm_per_unit: float = 1.0) -> Scan:
+    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
+        raise ValueError("it is not a single three-dimensional volume of grey values")
+    lps_from_index = rigid(np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing(), image.GetOrigin())
+    volume = Volume(SimpleITK.GetArrayFromImage(image).T, scaling(mm_per_unit) @ lps_from_index, "LPS")
+    return skin_of(volume, path, skin_level)
 
 
 def _nrrd_field(header: str, name: str) -> str:
@@ -64,7 +67,7 @@ def _nrrd_field(header: str, name: str) -> str:
 
 
 def _states_orientation(header: str, is_nrrd: bool) -> bool:
-    """Without it ITK assumes LPS, which may mirror the head."""
+    """Whether the header states one. If not, ITK assumes LPS, which may mirror the head."""
     if not is_nrrd:
         return _META_ORIENTATION.search(header) is not None
     return bool(_PATIENT_SPACES.fullmatch(_nrrd_field(header, "space")) and _nrrd_field(header, "space directions"))

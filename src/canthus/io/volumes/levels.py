@@ -67,7 +67,7 @@ def _tissue_threshold(sample: Floats) -> float:
 
 
 def grey_levels(sample: Floats) -> Levels:
-    """From the values of the imaged voxels."""
+    """Find the levels from a sample of the imaged voxels' values."""
     is_hounsfield = np.mean(sample < 0.8 * _HOUNSFIELD_AIR) > _LEAST_HOUNSFIELD_AIR_SHARE
     if is_hounsfield:
         sample = np.clip(sample, _HOUNSFIELD_AIR, _HOUNSFIELD_SOFT_TISSUE)

@@ -26,11 +26,11 @@ def read_nifti(path: Path, skin_level: float | None) -> Scan:
         image = _image(file.fobj, path)
         check_size(image.shape[:3])
         _check_length(image, file.fobj, path)
-        return _skin(image, path, skin_level)
+        return skin_of_image(image, path, skin_level)
 
 
 def _image(stream: Any, path: Path) -> Any:
-    """From our own stream, because nibabel leaves a damaged file open, and takes extensions in one case only."""
+    """Open our own stream, because nibabel leaves a damaged file open, and takes extensions in one case only."""
     start = stream.read(4)
     stream.seek(0)
     if path.suffix.lower() in (".mgz", ".mgh"):
@@ -48,9 +48,11 @@ def _check_length(image: Any, stream: Any, path: Path) -> None:
             raise ValueError(f"it is truncated: it ends before the {end:,} bytes that its header declares")
 
 
-def _skin(image: Any, path: Path, skin_level: float | None) -> Scan:
+def skin_of_image(image: Any, path: Path, skin_level: float | None) -> Scan:
+    if not isinstance(image, nibabel.Nifti1Pair | nibabel.MGHImage):
+        raise ValueError("only a NIfTI or MGH image is known to state its orientation")
     ras_from_index = image.affine
-    if isinstance(image, nibabel.Nifti1Image):
+    if isinstance(image, nibabel.Nifti1Pair):
         header: Any = image.header
         if not (header["sform_code"] or header["qform_code"]):
             raise ValueError(f"{NO_ORIENTATION}; set its sform or qform")
@@ -82,7 +84,7 @@ def _surface_ras_from_scanner(image: Any) -> Floats:
 
 
 def read_freesurfer_surface(path: Path) -> Scan:
-    """In FreeSurfer's surface RAS, as the file holds it, which is not the scanner's RAS."""
+    """Read a surface in FreeSurfer's surface RAS, as the file holds it, which is not the scanner's RAS."""
     freesurfer: Any = nibabel.freesurfer
     vertices, triangles = freesurfer.read_geometry(path)
     return Scan(

@@ -19,7 +19,7 @@ _NO_CUTS, _CUT_MARGIN_MM = np.zeros((0, 4)), 4.0
 def sections_through(
     volume: Volume, centre_mm: Floats, is_inside: Mask | None = None, cuts: Floats = _NO_CUTS
 ) -> tuple[Section, ...]:
-    """`is_inside` is on the volume's grid. `cuts` are the planes that end the head, where it has no skin."""
+    """Cut three planes. `is_inside` is on the volume's grid, and `cuts` are where the head ends with no skin."""
     index_from_world, world_from_lps = np.linalg.inv(volume.world_from_index), lps_flip(volume.space)[:3, :3]
     down_mm, right_mm = (np.indices((_PIXELS, _PIXELS)) - _PIXELS / 2) * _PIXEL_MM
     darkest, brightest = np.quantile(volume.values[::4, ::4, ::4], [0.02, 0.995])

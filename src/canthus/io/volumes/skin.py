@@ -31,7 +31,7 @@ _HAZE_SAMPLES, _HAZE_REACH_MM = 3000, 3.0
 
 
 def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan:
-    """At the given grey value, or else at one found from the volume."""
+    """Trace the skin at the given grey value, or else at one found from the volume."""
     shown = volume.without_border().coarsened(_SURFACE_VOXEL_MM)
     np.nan_to_num(shown.values, copy=False, nan=float(np.nanmin(shown.values)))
     fine, levels = _with_levels(shown, path, skin_level)

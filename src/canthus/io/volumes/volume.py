@@ -21,7 +21,7 @@ NO_ORIENTATION = "it states no orientation, so left and right are unknown"
 
 
 def check_size(shape: Sequence[int]) -> None:
-    """Called with the header's shape, before any data are loaded."""
+    """Refuse a header's shape that is over the limit, before any data are loaded."""
     if math.prod(map(int, shape)) > MOST_VOXELS:
         raise ValueError(
             f"its {' x '.join(map(str, shape))} voxels are over the limit of {MOST_VOXELS:,}; downsample it"

@@ -46,7 +46,7 @@ class ScalpEvidence:
     shape_rms_mm: float
     """The residual that neighbouring points share, which the digitiser's noise is not."""
     unlikeliness: float
-    """Of the hair, skin level and scale that it takes to fit. About 1 is usual."""
+    """How unusual a hair, skin level and scale it takes to fit. About 1 is usual."""
     off_scalp_share: float
     scale: float
     mirror_log_odds: float

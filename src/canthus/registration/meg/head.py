@@ -28,7 +28,7 @@ class MriHead:
 
     @cached_property
     def centre_mm(self) -> Floats:
-        """About the middle of the brain. An MRI is near enough upright to find it from the top of the head."""
+        """The rough middle of the brain. An MRI is near enough upright to find it from the top of the head."""
         points = self.surface.points
         top_mm = np.quantile(points[:, 2], 0.999)
         cranium = points[points[:, 2] > top_mm - _CRANIUM_DEPTH_MM]

@@ -107,7 +107,7 @@ class Coregistration(Judged):
 
     @property
     def fiducial_distances_mm(self) -> dict[str, float]:
-        """Between the recording's and the MRI's. Empty if the MRI has none."""
+        """How far each of the recording's fiducials lies from the MRI's. Empty if the MRI has none."""
         if self.head.fiducials_mm is None:
             return {}
         distances_mm = lengths(move(self.mri_from_head_mm, self.digitisation.fiducials_mm) - self.head.fiducials_mm)

@@ -37,7 +37,7 @@ class Linearised(NamedTuple):
 
     points_mm: Floats
     heights_mm: Floats
-    """Above where the points are expected."""
+    """How far the points lie above where they are expected."""
     by_unknowns_mm: Floats
     """(N, K): how those change with each unknown, in units of its prior's sigma."""
     inlier_weights: Floats
@@ -49,7 +49,7 @@ class ScalpPose:
     covariance: Floats
     """(6, 6), of a twist in MRI coordinates."""
     heights_mm: Floats
-    """Of the points above the skin, as they lie."""
+    """How far the points lie above the skin."""
     residuals_mm: Floats
     """What the model leaves of those."""
     noise_mm: float
@@ -63,7 +63,7 @@ class ScalpPose:
 
 
 def _covered_share(points_mm: Floats) -> Floats:
-    """From 0 on the face to 1 under hair, in the head frame."""
+    """Return from 0 on the face to 1 under hair, for points in the head frame."""
     hairline_mm = np.interp(points_mm[:, 1], [0, 50, 75], [0, 20, 55])
     return np.clip((points_mm[:, 2] - hairline_mm) / 20 + (points_mm[:, 1] < 0), 0, 1)
 

@@ -17,7 +17,7 @@ from canthus.study.networks.recipe import StudyRecipe
 from canthus.study.networks.tasks import study_task
 from canthus.synthetic.seeds import Stream
 from canthus.system.files import make_folder, replacing, write_all
-from canthus.system.version import __version__
+from canthus.system.version import source_sha256
 from canthus.training.bundle.export import export_network
 from canthus.training.loop.team import Team
 from canthus.training.loop.train import StepReport, spent_on, train
@@ -41,7 +41,7 @@ class StudyModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        settings = [__version__, self.design.key, self.recipe, self.corpus.digest, self.seed]
+        settings = [source_sha256(), self.design.key, self.recipe, self.corpus.digest, self.seed]
         return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()
 
     def _file(self, name: str) -> Path:

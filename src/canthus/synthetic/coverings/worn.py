@@ -112,7 +112,7 @@ def moulded_mask(surface: Surface, head: Sitter, rng: Generator) -> Surface:
 
 
 def cap(surface: Surface, head: Sitter, rng: Generator) -> Surface:
-    """From a swimming cap to a helmet. It may be pulled down to the brows, and over the ears."""
+    """Add anything from a swimming cap to a helmet. It may be pulled down to the brows, and over the ears."""
     x, y, z = (surface.points / head.size).T
     above_edge = y - rng.uniform(50, 90) - rng.uniform(0, 0.8) * np.minimum(z, 0) + rng.normal(0, 0.08) * x
     thickness_mm = log_uniform(rng, 2.2, 9) if rng.random() < 0.7 else rng.uniform(9, 35)

@@ -179,7 +179,7 @@ def stitching_drift(head: Head, rng: Generator) -> Floats:
 
 
 def with_chin_moved(head: Head, move_mm: Floats) -> Head:
-    """As an operation on the jaw does: the chin moves whole, and the lower lip and the cheeks by less and less."""
+    """Move the chin whole, as an operation on the jaw does, and the lower lip and the cheeks by less and less."""
     _, y, z = head.model.neutral.T
     shares = ramp((-25 - y) / 22) * ramp((z + 95) / 55) * ramp((y + 125) / 35)
     return replace(head, vertices=head.vertices + np.outer(shares, move_mm).astype(np.float32))

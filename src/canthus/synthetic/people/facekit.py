@@ -31,7 +31,7 @@ def read_head_model(path: Path) -> HeadModel:
 
 
 def read_head_models(path: Path) -> list[HeadModel]:
-    """As `read_head_model`, or every `.npz` of a folder: first the one that names the most landmarks."""
+    """Read one head model, or every `.npz` of a folder: first the one that names the most landmarks."""
     files = sorted(path.glob("[!.]*.npz")) if path.is_dir() else []
     return sorted(map(read_head_model, files or [path]), key=lambda model: -len(model.landmark_names))
 

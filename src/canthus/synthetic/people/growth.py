@@ -58,7 +58,7 @@ def draw_age_years(rng: Generator) -> float:
 
 
 def size_at(age_years: float) -> float:
-    """Of the face, relative to an adult's."""
+    """Return the face's size at this age, relative to an adult's."""
     return float(np.interp(age_years, _AGES_YEARS, _SIZES))
 
 

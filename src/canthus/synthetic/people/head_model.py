@@ -41,7 +41,7 @@ class HeadModel:
 
     @cached_property
     def five(self) -> Floats:
-        """Of the neutral head."""
+        """The paper's five landmarks on the neutral head."""
         return self.landmarks.of(self.neutral)[:5]
 
     @cached_property
@@ -117,7 +117,7 @@ def read_npz(path: Path) -> HeadModel:
 
 
 def _stored_landmarks(arrays: Mapping[str, Any]) -> tuple[tuple[str, ...], Blend]:
-    """Those that have our names, in our order. Each is stored as a vertex, or as several with their weights."""
+    """Return the landmarks with our names, in our order. Each is stored as a vertex, or as several with weights."""
     if "landmarks" not in arrays:
         return NAMES, ict_landmarks(arrays["neutral"])
     rows = {name: row for row, name in enumerate(arrays["landmark_names"].tolist())}

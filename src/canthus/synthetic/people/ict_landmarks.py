@@ -39,7 +39,7 @@ _MOST_CORNERS = 3
 
 
 def ict_landmarks(neutral: Floats) -> Blend:
-    """In the order of `NAMES`. The neutral head is in ICT-FaceKit's own frame, in which it is symmetric about x = 0."""
+    """Return them in the order of `NAMES`. The neutral head is in ICT-FaceKit's frame, symmetric about x = 0."""
     corners, weights = np.zeros((len(NAMES), _MOST_CORNERS), int), np.zeros((len(NAMES), _MOST_CORNERS))
     for row, name in enumerate(NAMES):
         mixture = _LEFT_AND_MIDLINE.get(name) or _LEFT_AND_MIDLINE[mirror_name(name)]

@@ -18,7 +18,7 @@ def compared_vertices(model: HeadModel) -> Indices:
 
 
 def closest_pairs(model: HeadModel, faces_mm: Floats, count: int) -> list[tuple[int, int, float]]:
-    """Of (people, vertices, 3) faces at `compared_vertices`, the pairs that differ least, and by how many millimetres.
+    """Return the pairs of these (people, vertices, 3) faces that differ least, and by how many millimetres.
 
     The difference is the root-mean-square along the normals, after the best pose and an offset of the skin.
     """

@@ -10,7 +10,7 @@ _ADULT_SIGMA_MM = 48.0  # the mean head's five landmarks lie this far from their
 
 @dataclass(frozen=True, eq=False)
 class ScannedFace:
-    """In millimetres, in the upright frame of its five landmarks."""
+    """A labelled scan in millimetres, in the upright frame of its five landmarks."""
 
     vertices: Floats
     triangles: Indices | None
@@ -18,5 +18,5 @@ class ScannedFace:
 
     @property
     def size(self) -> float:
-        """Relative to the mean adult."""
+        """The face's size, relative to the mean adult's."""
         return float(lengths(self.five).mean() / _ADULT_SIGMA_MM)

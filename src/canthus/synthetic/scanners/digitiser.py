@@ -31,7 +31,7 @@ def _laboratory_fiducials_mm(head: Head, rng: Generator) -> Floats:
 
 
 def digitise(head: Head, rng: Generator, count: int | None = None) -> Digitised:
-    """From 70 to 400 points, over hair, with the nose and brow three times in four."""
+    """Digitise from 70 to 400 points, over hair, with the nose and brow three times in four."""
     count = count or round(np.exp(rng.uniform(np.log(70), np.log(400))))
     skin_mm = sample_skin(head, rng, 3).points
     x, y, z = (skin_mm / head.size).T

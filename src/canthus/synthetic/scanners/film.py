@@ -37,7 +37,7 @@ class Shot:
     """The middle of its palm, in the head's upright frame."""
 
     def depth_image(self, rng: Generator) -> NDArray[np.uint16]:
-        """In `CAMERA`'s steps."""
+        """Return what the camera sees, in `CAMERA`'s steps."""
         meshes = [(self.head.vertices, self.head.model.triangles)] if self.head else []
         if self.hand_mm is not None:
             ball = icosphere(2)

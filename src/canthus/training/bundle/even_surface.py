@@ -33,7 +33,7 @@ _CARRIER_WITHIN_MM = 1.0
 
 
 def _is_face(points_mm: Floats) -> Mask:
-    """From the hairline to under the chin, and back along the jaw to the tragus."""
+    """Return which points lie from the hairline to under the chin, and back along the jaw to the tragus."""
     _, y, z = points_mm.T
     top_mm = 96 - 62 * ((-z - 5).clip(0) / 84) ** 1.5
     bottom_mm = -84 + 94 * ((-z - 20).clip(0) / 69) ** 2
@@ -120,7 +120,7 @@ def _even_mesh(heads: HeadModel, spacing_mm: float, rng: Generator) -> tuple[Flo
 def learn_surface(
     heads: HeadModel, mean_mm: Floats, triangles: Indices, spacing_mm: float, rng: Generator
 ) -> SurfaceModel:
-    """`mean_mm` and `triangles` are the face model's mesh. Its skin carries the surface, and its eyeballs do not."""
+    """Learn the dense surface from the face model's mesh. Its skin carries the surface, and its eyeballs do not."""
     vertices_mm, even_triangles = _even_mesh(heads, spacing_mm, rng)
     feet, is_skin = nearest_on_mesh(vertices_mm, even_triangles, mean_mm), is_in_largest_piece(triangles, len(mean_mm))
     is_carrier = is_skin & (lengths(feet.of(vertices_mm) - mean_mm) < _CARRIER_WITHIN_MM)

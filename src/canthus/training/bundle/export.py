@@ -45,7 +45,7 @@ def export_for_bundle(name: str, network: nn.Module, recipe: Recipe, path: Path)
 
 
 def export_network(network: nn.Module, example: Any, outputs: tuple[str, ...], path: Path) -> None:
-    """`example` is a named tuple of the input arrays, whose first axes may have any length in the export."""
+    """Export it to ONNX. `example` is a named tuple of the inputs, whose first axes may then have any length."""
     inputs = {name: torch.as_tensor(array) for name, array in example._asdict().items()}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings():

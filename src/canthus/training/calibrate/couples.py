@@ -79,7 +79,7 @@ class Case(NamedTuple):
 
     @property
     def families(self) -> set[str]:
-        """Those of both scans, and any restriction to a part of the face."""
+        """The differences of both scans, and any restriction to a part of the face."""
         is_part = self.request.include or self.request.exclude
         return {*self.moving.families, *self.fixed.families, *(["part of the face"] if is_part else [])}
 

@@ -40,7 +40,7 @@ class Shown(Struct):
     families: dict[str, tuple[float, float]]
     """How many of each one's weights it determines, and the sum of their squares."""
     bare_edge_score: float | None
-    """Of the likeliest edge, if nothing covers either scan."""
+    """The score of the likeliest edge, if nothing covers either scan."""
 
 
 def shown_by(case: Case, calibration: Calibration) -> Shown:

@@ -17,7 +17,7 @@ _OVER_THE_SCALP = {"hair", "cap", "tight drape", "moulded mask", "damaged view"}
 
 
 class Reading(Struct):
-    """Of one fit."""
+    """The errors of one fit, and the signs that it showed."""
 
     errors_mm: list[float]
     """At each target, beginning with the middle of the head."""

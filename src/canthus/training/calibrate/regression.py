@@ -27,7 +27,7 @@ def rounded(value: float | np.floating) -> float:
 
 
 def fit_logistic(cases: Sequence[Signs], labels: Sequence[bool], ridge: float = 0.3) -> Logistic:
-    """`ridge` acts on each slope in units of its sign's sigma. The default just keeps a perfect separation finite."""
+    """Fit one. `ridge` acts on each slope in units of its sign's sigma, and by default just keeps it finite."""
     require(min(sum(labels), len(labels) - sum(labels)), _FEWEST_OF_EACH_CLASS)
     names, truth = sorted(cases[0]), np.array(labels, float)
     signs = np.array([[case[name] for name in names] for case in cases])

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,12 +14,12 @@ from msgspec import structs
 from numpy.random import Generator
 
 from canthus.model.calibration import Calibration
-from canthus.model.loading import MANIFEST, Bundle, load_bundle
+from canthus.model.loading import Bundle, load_bundle
 from canthus.synthetic.people.head_model import HeadModel
 from canthus.synthetic.seeds import Stream
-from canthus.system.files import change_stamps, make_folder, write_all
+from canthus.system.files import make_folder, write_all
 from canthus.system.threads import one_thread
-from canthus.system.version import __version__
+from canthus.system.version import source_sha256
 from canthus.system.workers import parallel
 from canthus.training.calibrate.acceptance import WATCHED_SUPPORT, Examined, examine_scene, with_acceptance
 from canthus.training.calibrate.couples import Case, Couple, cases_of, lookalikes, sittings_of, strangers
@@ -61,7 +61,7 @@ class Calibrating:
     def run(self) -> Calibrated:
         """Start from the bundle's own calibration. Each stage works with what those before it have fitted."""
         make_folder(self.folder)
-        calibration, inherited = _bundle(self.bundle_folder).calibration, []
+        calibration, inherited = load_bundle(self.bundle_folder).calibration, []
         stages = {"finding faces": self._acceptance, "priors": self._priors, "bound and verdict": self._verdict}
         for name, stage in stages.items():
             try:
@@ -90,10 +90,10 @@ class Calibrating:
 
     def _rows(self, stage: int, works: Sequence[Work[Row]], kind: type[Row], calibration: Calibration) -> list[Row]:
         """Return the rows of all the jobs, of which only those with no result on disk are run."""
-        manifest = _bundle(self.bundle_folder).manifest
+        manifest = load_bundle(self.bundle_folder).manifest
         networks = manifest.sha256, manifest.patches, manifest.graphs, manifest.fusion
         fitted = calibration.acceptance, calibration.prior_sigmas_mm, calibration.least_edge_score
-        settings = [__version__, networks, fitted, self.recipe, self.seed, [model.digest for model in self.heads]]
+        settings = [source_sha256(), networks, fitted, self.recipe, self.seed, [model.digest for model in self.heads]]
         digest = hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:16]
         paths = [self.folder / f"stage-{stage}-{digest}-{index}.msgpack" for index in range(len(works))]
         done = {path: _stored_rows(path, kind) for path in paths}
@@ -120,18 +120,8 @@ def _stored_rows(path: Path, kind: Any) -> list[Any] | None:
     return None
 
 
-def _bundle(folder: Path) -> Bundle:
-    """Return the folder's bundle, which a worker loads only once unless it changes."""
-    return _loaded(folder, tuple(change_stamps([folder / MANIFEST])))
-
-
-@lru_cache(maxsize=1)
-def _loaded(folder: Path, _stamps: object) -> Bundle:
-    return load_bundle(folder)
-
-
 def _run_job(work: Work[Row], folder: Path, calibration: Calibration, rng: Generator) -> list[Row]:
-    bundle = _bundle(folder)
+    bundle = load_bundle(folder)
     with one_thread():
         return work(replace(bundle, manifest=structs.replace(bundle.manifest, calibration=calibration)), rng)
 

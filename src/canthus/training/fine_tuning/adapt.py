@@ -36,7 +36,7 @@ Labels = Mapping[str, Floats]
 
 
 class Score(NamedTuple):
-    """Of one landmark, on the test split's whole scans."""
+    """One landmark's error on the test split's whole scans."""
 
     scans: int
     mean_error_mm: float
@@ -61,7 +61,7 @@ def _trials(tuning: FineTuning, split: Split, *, damaged: bool) -> Iterator[tupl
 def _detections(
     tuning: FineTuning, bundle: Bundle, split: Split, damaged: bool
 ) -> Iterator[tuple[Detection, Placed, Labels]]:
-    """With the labels in each detection's own frame."""
+    """Detect each scan's face, and put its labels in the detection's own frame."""
     for trial, labels_mm in _trials(tuning, split, damaged=damaged):
         if outcome := placed_on(trial, bundle):
             upright_from_cloud = outcome[0].experts.upright_from_cloud
@@ -75,7 +75,7 @@ def adapted_face_model(tuning: FineTuning) -> FaceModel:
 
 
 def _errors_and_radii(tuning: FineTuning, bundle: Bundle, *splits: Split, damaged: bool) -> dict[str, Floats]:
-    """For each labelled landmark, (detections, 2) in millimetres."""
+    """Return (detections, 2) millimetres for each labelled landmark."""
     rows: dict[str, list[tuple[float, float]]] = {}
     for split in splits:
         for _, placed, labels_mm in _detections(tuning, bundle, split, damaged):

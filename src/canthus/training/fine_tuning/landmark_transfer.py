@@ -45,7 +45,7 @@ def with_landmarks(model: FaceModel, places_mm: Mapping[str, Floats]) -> FaceMod
     names = tuple(dict.fromkeys([*model.landmark_names, *places_mm]))
 
     def rows(old_count: int) -> Indices:
-        """Of each name, in an array of so many rows that the new places were appended to."""
+        """Return each name's row, in an array of so many rows that the new places were appended to."""
         new_rows = {name: old_count + row for row, name in enumerate(places_mm)}
         return np.array([new_rows.get(name, row) for row, name in enumerate(names)])
 

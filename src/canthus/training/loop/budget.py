@@ -21,7 +21,7 @@ class Steps:
         return spent.steps / sum(self.cycles)
 
     def rate_factor(self, spent: Spent) -> float:
-        """In each cycle, a short warm-up, then a straight decay to nothing."""
+        """Return the learning rate's factor: in each cycle, a short warm-up, then a straight decay to nothing."""
         step, steps = spent.steps, self.cycles[0]
         if step >= steps:
             return Steps(self.cycles[1:]).rate_factor(Spent(step - steps)) / 2

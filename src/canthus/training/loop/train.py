@@ -35,9 +35,9 @@ class Task:
     optimiser: Optimiser
     budget: Budget
     parts: int
-    """Of each step's batch. A team shares them out."""
+    """How many parts each step's batch has. A team shares them out."""
     loss: Callable[[int, int], Loss]
-    """Of a step and a part, on whose numbers alone its data depend."""
+    """Gives the loss of a step and a part, on whose numbers alone its data depend."""
 
 
 class StepReport(NamedTuple):

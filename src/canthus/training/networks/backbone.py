@@ -61,7 +61,7 @@ def averaging(links: Tensor, sources: Tensor) -> Average:
 
 
 def group_averaging(neighbours: Tensor) -> Average:
-    """As `averaging`, but each of the (N, G, K) groups of neighbours serves its own G-th of the channels."""
+    """Average as `averaging` does, but each of the (N, G, K) groups of neighbours serves a G-th of the channels."""
     groups, size = neighbours.shape[1:]
     links = (neighbours * groups + torch.arange(groups, device=neighbours.device)[:, None]).reshape(-1, size)
     average = averaging(links, links)

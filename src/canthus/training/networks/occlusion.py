@@ -56,7 +56,7 @@ class UnifiedOasr(nn.Module):
     typical: Tensor
 
     def __init__(self, width: int, layers: int, typical: Tensor) -> None:
-        """`typical` is the mean head's five landmarks, from which the heads measure a departure."""
+        """Build it about `typical`, the mean head's five landmarks, from which the heads measure a departure."""
         super().__init__()
         self.register_buffer("typical", typical)
         face_width = 2 * width

@@ -1,4 +1,4 @@
-"""A folder of one camera's frames, for `track` and `replay`."""
+"""A folder of one camera's frames."""
 
 import os
 import re
@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from canthus.errors import InputError
+from canthus.io.folders import Listing
 
 
-def listed_frames(folder: Path, has_intrinsics: bool, others: Sequence[Path] = ()) -> list[Path]:
-    """In order, without the `others`. Numbers in names count as numbers, so frame 10 follows frame 9."""
-    from canthus.cli.outputs import name_passed_over
-    from canthus.io.folders import find_scans
-
-    listing, left_out = find_scans([folder], has_intrinsics=has_intrinsics), set(map(os.path.realpath, others))
-    name_passed_over(listing)
+def frames_in(folder: Path, listing: Listing, others: Sequence[Path] = ()) -> list[Path]:
+    """Return the folder's listed scans in order, without the `others`. Frame 10 follows frame 9."""
+    left_out = set(map(os.path.realpath, others))
     paths = [path for path in listing.scans if os.path.realpath(path) not in left_out]
     if not (folder.is_dir() and paths):
         raise InputError(f"{folder}: is not a folder with frames in it; depth images need intrinsics")
