@@ -51,6 +51,8 @@ def test_open3d_is_known_without_being_installed(mesh):
     fields = {"vertices": mesh.points, "triangles": mesh.triangles, "vertex_colors": np.zeros((0, 3))}
     thing = type("TriangleMesh", (), fields | {"__module__": "open3d.cpu.pybind.geometry"})()
     assert_array_equal(canthus.read(thing).triangles, mesh.triangles)
+    vector = type("Vector3dVector", (list,), {"__module__": "open3d.cpu.pybind.utility"})(mesh.points)
+    assert_array_equal(canthus.read(vector).points, mesh.points)
 
 
 def test_a_located_mesh_has_its_files_landmarks_and_is_left_alone():

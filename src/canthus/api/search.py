@@ -59,7 +59,7 @@ class Search:
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
             raise UsageError(f"method must be {' or '.join(get_args(Method))}, not {self.method!r}")
-        if self.known_distance and stated_mm_per_unit(self.units):
+        if stated_mm_per_unit(self.units) and self.known_distance:
             raise UsageError("give either units or a known distance, not both")
 
     def face(self, scan: Scan, corrections: FilePath | None) -> Face:

@@ -31,7 +31,7 @@ def align(
     """
     from canthus.api.align import Aligned
     from canthus.api.align import align as align_face
-    from canthus.cli.outputs import check_outputs, save
+    from canthus.cli.outputs import check_outputs, saved_first
     from canthus.report.results import face_summary
 
     options = locate_options(
@@ -47,8 +47,8 @@ def align(
     )
     check_outputs(output, Aligned, options.input_files([scan]))
     aligned = align_face(located_face(scan, options, output))
-    say_table([[f"{value:.6f}" for value in row] for row in aligned.matrix], right=range(4))
-    say(face_summary(aligned.face))
-    for note in aligned.notes:
-        say(note, "yellow")
-    save(aligned, output)
+    with saved_first(aligned, output):
+        say_table([[f"{value:.6f}" for value in row] for row in aligned.matrix], right=range(4))
+        say(face_summary(aligned.face))
+        for note in aligned.notes:
+            say(note, "yellow")

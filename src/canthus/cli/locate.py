@@ -42,7 +42,7 @@ def locate(
 ) -> None:
     """Find the landmarks of one scan, or of many."""
     from canthus.batch.located import LocatedBatch
-    from canthus.cli.outputs import save
+    from canthus.cli.outputs import saved_first
     from canthus.detection.face import Face
 
     options = locate_options(
@@ -63,8 +63,8 @@ def locate(
     choices = {"landmarks": landmarks or (), "tps_inferred": tps_inferred}
     if inputs.is_one:
         found = located_face(scans[0], inputs.options, output)
-        _say_face(found, landmarks or found.scheme_names)
-        save(found, output, **choices)
+        with saved_first(found, output, **choices):
+            _say_face(found, landmarks or found.scheme_names)
     else:
         finish_batch(located_batch(inputs, jobs), inputs, output, **choices)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from canthus.cli.batches import finish_batch, located_batch
 from canthus.cli.inputs import Inputs, gather, locate_options, located_face
 from canthus.cli.terminal import say, say_table, working
 from canthus.errors import UsageError
+
+if TYPE_CHECKING:
+    from canthus.analysis.measured import Measured
 
 _FORMATS = ".csv .json .html .png, and for one scan .ply .vtk for the asymmetry map."
 _MARKS = "For one scan: a landmark file whose points take the place of ours."
@@ -79,20 +82,30 @@ def _measure_one(
     corrected: Path | None,
     range_mm: float | None,
 ) -> None:
+    from canthus.api.measure import as_protocol
     from canthus.api.measure import measure as measure_face
-    from canthus.cli.outputs import save
-    from canthus.report.measurements import asymmetry_rows, measurement_rows
+    from canthus.cli.outputs import saved_first
+    from canthus.io.landmarks import read_landmarks
 
+    marks = read_landmarks(corrected) if corrected else None
+    names = [*inputs.options.landmark_names, *(marks.landmarks if marks else ())]
+    as_protocol(definitions, norms, names)  # so that a bad file is refused before a long read
     face = located_face(inputs.scans[0], inputs.options, output)
     with working("Measuring"):
-        measured = measure_face(face, landmarks=corrected, definitions=definitions, norms=norms)
+        measured = measure_face(face, landmarks=marks, definitions=definitions, norms=norms)
+    with saved_first(measured, output, range_mm=range_mm):
+        _say_measured(measured)
+
+
+def _say_measured(measured: Measured) -> None:
+    from canthus.report.measurements import asymmetry_rows, measurement_rows
+
     say_table(measurement_rows(measured.measurements), right=(1, 2), has_header=True)
     if measured.asymmetry:
         say()
         say_table(asymmetry_rows(measured.asymmetry), has_header=True)
     for note in measured.notes:
         say(note, "yellow")
-    save(measured, output, range_mm=range_mm)
 
 
 def _measure_many(

@@ -24,11 +24,19 @@ def check_outputs(outputs: Sequence[Path] | None, kind: type[Result], inputs: It
     checks.check_outputs(outputs or (), endings_of(kind), inputs)
 
 
-def save(result: Result, outputs: Sequence[Path] | None, **choices: Any) -> None:
-    """Save it as `Result.save` would. A file that is withheld is named, and the verdict sets the exit status."""
+@contextmanager
+def saved_first(result: Result, outputs: Sequence[Path] | None, **choices: Any) -> Iterator[None]:
+    """Save it before the block prints it, so that a failure to write is all that the user sees. Then name the files."""
     with working("Writing"):
         saved = saving.save(result, outputs or (), saving.Choices(provenance=provenance(), **choices))
+    yield
     say_saved(saved)
+
+
+def save(result: Result, outputs: Sequence[Path] | None, **choices: Any) -> None:
+    """Save it as `Result.save` would. A file that is withheld is named, and the verdict sets the exit status."""
+    with saved_first(result, outputs, **choices):
+        pass
 
 
 def say_saved(saved: saving.Saved) -> None:

@@ -54,7 +54,7 @@ def register(
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
     from canthus.api.register import register as register_scans
-    from canthus.cli.outputs import check_outputs, reporting_no_face, save, write_no_face_reports
+    from canthus.cli.outputs import check_outputs, reporting_no_face, saved_first, write_no_face_reports
     from canthus.model.loading import load_bundle
     from canthus.registration.result import Registration
 
@@ -92,8 +92,8 @@ def register(
         faceless = scans[error.side or "moving"]
         write_no_face_reports(output, faceless.name, faceless, error)
         raise
-    say_registration(result)
-    save(result, output, force=force)
+    with saved_first(result, output, force=force):
+        say_registration(result)
     if not result.trusted:
         raise typer.Exit(ExitStatus.NOT_TRUSTED)
 

@@ -23,7 +23,7 @@ def skin(
     No face is needed.
     """
     from canthus.api.read import read
-    from canthus.cli.outputs import check_outputs, reporting_no_face, save
+    from canthus.cli.outputs import check_outputs, reporting_no_face, saved_first
     from canthus.io.companions import files_of
     from canthus.report.reports import skin_summary
     from canthus.scan import Scan
@@ -33,5 +33,5 @@ def skin(
         scan = read(volume, series=series, skin_level=skin_level)
     if not scan.sections:
         raise UsageError(f"{volume}: is a surface already, and not a CT or MRI")
-    say(skin_summary(scan))
-    save(scan, output)
+    with saved_first(scan, output):
+        say(skin_summary(scan))

@@ -17,6 +17,8 @@ from canthus.scan import Scan
 from canthus.system.extras import require_extra
 from canthus.texture import Texture
 
+_OPEN3D_SURFACES = ("TriangleMesh", "PointCloud")
+
 
 def scan_of_object(
     thing: Any, intrinsics: Intrinsics | None, depth_scale_mm: float | None, skin_level: float | None
@@ -26,12 +28,12 @@ def scan_of_object(
     converters: dict[str, Callable[[], Scan]] = {
         "trimesh": lambda: _of_trimesh(thing, name),
         "vtkmodules": lambda: _of_vtk(thing, name),
+        "open3d": lambda: _of_open3d(thing, name),
         "nibabel": lambda: _of_nibabel(thing, name, skin_level),
         "SimpleITK": lambda: _of_simple_itk(thing, name, skin_level),
     }
-    if "open3d" in libraries and str(name) != "Image":
-        converters["open3d"] = lambda: _of_open3d(thing, name)
-    is_array = isinstance(thing, np.ndarray)  # trimesh and PyVista have their own subclasses
+    # These libraries have arrays of their own too.
+    is_array = isinstance(thing, np.ndarray) or ("open3d" in libraries and str(name) not in _OPEN3D_SURFACES)
     convert = None if is_array else next((each for library, each in converters.items() if library in libraries), None)
     try:
         return convert() if convert else _of_array(thing, intrinsics, depth_scale_mm)

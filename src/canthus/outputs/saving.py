@@ -1,6 +1,5 @@
 """Save a result, withholding whatever rests on a fit that is not trusted."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +14,6 @@ from canthus.system.files import write_all
 from canthus.system.threads import one_thread
 
 __all__ = ["Choices", "Saved", "contents_of", "save"]
-
-_log = logging.getLogger(__name__)
 
 
 class Saved(NamedTuple):
@@ -35,7 +32,6 @@ def save(result: Result, paths: Sequence[Path], choices: Choices) -> Saved:
         else:
             contents |= files
     write_all(contents)
-    _log.info("Files written: %d; withheld: %d", len(contents), len(withheld))
     return Saved(list(contents), withheld)
 
 
