@@ -15,9 +15,10 @@ RAS_FROM_UPRIGHT = RAS_FROM_LPS @ LPS_FROM_UPRIGHT
 VOXEL_MM = (2.0, 1.9, 2.2)
 
 
-def test_a_thermoplastic_mask_is_removed_with_a_note(head, ct, tissue, tmp_path):
+@pytest.mark.parametrize("gap_mm", [3, 4])
+def test_a_thermoplastic_mask_is_removed_with_a_note(head, ct, tissue, tmp_path, gap_mm):
     height_mm = ndimage.gaussian_filter(ndimage.distance_transform_edt(tissue < 0.5, VOXEL_MM), 1)
-    mask = (height_mm > 4) & (height_mm < 7) & (UPRIGHT[..., 2] > -120) & (ct > -2000)
+    mask = (height_mm > gap_mm) & (height_mm < gap_mm + 3) & (UPRIGHT[..., 2] > -120) & (ct > -2000)
     assert not canthus.locate(nifti(tmp_path, ct)).image_doubts
     face = canthus.locate(nifti(tmp_path, np.where(mask, np.int16(-100), ct)))
     assert_is_skin(face.scan, head, RAS_FROM_UPRIGHT)

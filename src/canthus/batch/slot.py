@@ -145,13 +145,14 @@ class Slot:
             scan=self.name,
             is_accepted=is_accepted,
             model_names=model_names,
-            source=self.scan,
+            source=self.scan.absolute() if isinstance(self.scan, Path) else self.scan,
             options=self._options,
             landmark_file=self.point_list.path.name,
-            thumbnail_file=self._file(".png"),
-            surface_file=self._file(".ply"),
-            shape_file=self._file(".shape"),
-            page_file=self._file(".html"),
+            # The row may be drawn after a change of the current folder.
+            thumbnail_file=self._file(".png").absolute(),
+            surface_file=self._file(".ply").absolute(),
+            shape_file=self._file(".shape").absolute(),
+            page_file=self._file(".html").absolute(),
         )
 
     def _stored_entry(self) -> Entry:

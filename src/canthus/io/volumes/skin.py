@@ -9,6 +9,7 @@ from scipy import ndimage
 from skimage import measure
 
 from canthus.geometry.arrays import Floats, Indices, Mask
+from canthus.geometry.cloud import Cloud
 from canthus.geometry.mesh import drop_unused_vertices
 from canthus.geometry.pieces import pieces_of
 from canthus.geometry.planes import beyond
@@ -71,6 +72,9 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
     if not len(used):
         raise _no_head(path, shown, "the volume shows no skin")
     sampled = used[:: len(used) // _HAZE_SAMPLES + 1]
+    covering_mm = move(coarse.world_from_index, np.argwhere(sheets).astype(float))
+    if len(covering_mm):  # what lies outside the skin there is the mask, and no haze
+        sampled = sampled[np.isinf(Cloud(covering_mm).nearest(vertices[sampled], 2 * _HAZE_REACH_MM)[0])]
     haze = (_values_outside(fine, indices[sampled], normals[sampled]) - levels.air) / contrast
     return Scan(
         vertices[used],
@@ -82,7 +86,7 @@ def skin_of(volume: Volume, path: Path, skin_level: float | None = None) -> Scan
         kind="image",
         skin_level=levels.skin if fine.values is shown.values else None,
         sections=sections_through(shown, np.median(vertices[used], axis=0), field > 0, planes[is_cut]),
-        tracing=Tracing(vertices[sampled], haze, move(coarse.world_from_index, np.argwhere(sheets).astype(float))),
+        tracing=Tracing(vertices[sampled], haze, covering_mm),
     )
 
 
