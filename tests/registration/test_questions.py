@@ -68,9 +68,8 @@ def test_a_scalp_speaks_for_the_person_only_if_it_is_theirs(head, image, rng):
 
 
 def test_the_tolerance_replaces_the_default_upward_too(view, image):
-    refused, accepted = (
-        canthus.register(view, image, include=["forehead"], same_person=True, tolerance_mm=mm) for mm in (None, 50)
-    )
+    half_a_forehead = {"include": ["forehead"], "exclude": ["right"], "same_person": True}
+    refused, accepted = (canthus.register(view, image, **half_a_forehead, tolerance_mm=mm) for mm in (None, 50))
     assert refused.mid_head_bound95_mm > refused.tolerance_mm == 2.5
     assert "show the nose" in refused.reasons[0]
     assert accepted.trusted
