@@ -17,7 +17,7 @@ from canthus.geometry.arrays import Floats
 from canthus.training.recipe import Recipe
 
 OUTPUTS = {
-    "finder": ("logit", "position_mm", "spread_mm", "directions"),
+    "finder": ("logit", "position_mm", "sigma_mm", "directions"),
     "clean": ("landmarks",),
     "occlusion": ("landmarks", "visibility_logits", "log_variances", "skin_logits"),
 }

@@ -1,5 +1,6 @@
 """The processes that train together: one, or those that `torchrun` started."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,4 +62,6 @@ def join_team(device: str) -> Iterator[Team]:
     try:
         yield Team(team.device, distributed.get_rank(), distributed.get_world_size())
     finally:
+        # A network's wrapper keeps the group's threads alive, and one that runs on into the exit aborts the process.
+        gc.collect()
         distributed.destroy_process_group()
