@@ -35,9 +35,9 @@ def case(heads, rng):
     mri_from_upright = rigid(tilt @ RAS_FROM_UPRIGHT, np.zeros(3))
     skin_mm = sample_skin(person, rng, 1.8).points
     scan = canthus.Scan(move(mri_from_upright, skin_mm), mm_per_unit=1.0, freesurfer_from_scan=np.eye(4))
-    whole = mri_head(scan, None, None, bundle())
+    whole = mri_head(scan, None, None, None, bundle())
     is_left = (skin_mm[:, 1] > 50) | (skin_mm[:, 2] < -50)
-    defaced = mri_head(replace(scan, points=scan.points[is_left]), None, None, bundle())
+    defaced = mri_head(replace(scan, points=scan.points[is_left]), None, None, None, bundle())
     (own, head_from_upright), other = digitise(person, rng), digitise(stranger, rng).digitisation
     conditions = {
         "Own MRI": (own, whole),

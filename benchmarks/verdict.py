@@ -1,6 +1,6 @@
 """Measure the verdict and the bound on generated test heads, which no calibration has seen. Prints Markdown tables.
 
-python benchmarks/verdict.py HEADS [--share S] [--model DIR] [--jobs N]
+python benchmarks/verdict.py HEADS [--share S] [--seed N] [--model DIR] [--jobs N]
 
 It takes about 50 minutes of one core. `--share 0.1` runs a tenth of it.
 """
@@ -25,7 +25,7 @@ from canthus.synthetic.seeds import Stream
 from canthus.system.threads import one_thread
 from canthus.training.calibrate.couples import Case, cases_of, lookalikes, sit, sittings_of, strangers
 
-SEED, POPULATION = 11, 4000
+POPULATION = 4000
 COUPLES, LOOKALIKE_COUPLES = 64, 24
 FALSE_PASS_MM = 3.0
 
@@ -64,10 +64,10 @@ def outcome_of(case, calibration):
     )
 
 
-def outcomes_of(heads_path, model, couple, index):
+def outcomes_of(heads_path, model, seed, couple, index):
     """The calibration's mix of pairs, then every pair across two strangers, and the held-out family."""
-    rng, loaded = Stream.TEST.rng(SEED, 1, index), bundle(model)
-    heads = [person.head(head_model(heads_path), Stream.TEST, SEED) for person in (couple.first, couple.second)]
+    rng, loaded = Stream.TEST.rng(seed, 1, index), bundle(model)
+    heads = [person.head(head_model(heads_path), Stream.TEST, seed) for person in (couple.first, couple.second)]
     with one_thread():
         sittings = [sittings_of(head, loaded, rng) for head in heads]
         cases = list(cases_of(heads, sittings, couple.relation, loaded, rng))
@@ -129,13 +129,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("heads", type=Path)
     parser.add_argument("--share", type=float, default=1.0)
+    parser.add_argument("--seed", type=int, default=11)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     at_random, alike = (max(round(count * options.share), 1) for count in (COUPLES, LOOKALIKE_COUPLES))
     couples = strangers(POPULATION, at_random)
-    couples += lookalikes(head_model(options.heads), Stream.TEST, SEED, POPULATION, alike)
-    calls = (delayed(outcomes_of)(options.heads, options.model, couple, at) for at, couple in enumerate(couples))
+    couples += lookalikes(head_model(options.heads), Stream.TEST, options.seed, POPULATION, alike)
+    calls = (
+        delayed(outcomes_of)(options.heads, options.model, options.seed, couple, at)
+        for at, couple in enumerate(couples)
+    )
     outcomes = [one for some in Parallel(options.jobs, backend="multiprocessing", verbose=1)(calls) for one in some]
 
     of_one_person = [one for one in outcomes if one.relation == "one person"]

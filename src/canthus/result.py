@@ -39,7 +39,8 @@ class Result:
                 batch's `.csv`.
             tps_inferred: Write inferred landmarks to a `.tps`, which cannot mark them.
             regions: For a change, the regions whose volumes are given.
-            range_mm: How far a map's colours span each way. By default they fit the values.
+            range_mm: How far a map's colours span each way. By default they fit the values. `compare_many` takes
+                this, `regions` and `force` itself, since its batch keeps no scans.
 
         Returns:
             The files that were written, with any that they refer to, such as an OBJ's images.
