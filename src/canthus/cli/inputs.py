@@ -96,7 +96,7 @@ def is_one_scan(sources: Sequence[Path], listed: Sequence[Path]) -> bool:
 
 
 def with_scheme(options: LocateOptions, names: Sequence[str] | None) -> LocateOptions:
-    """`names` are templates and their landmark files, in turn. A template's unit is recognised, whatever the scans'."""
+    """Add the schemes that `names` gives as templates and landmark files, in turn. Each template's unit is its own."""
     if not names:
         return options
     from canthus.api.scheme import Scheme

@@ -107,8 +107,8 @@ class Cloud:
         indices = np.where(in_reach[:, None], indices, 0)
         near = self.points.take(indices.T, axis=0)
         centres = near.mean(axis=0)
-        sigmas = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
-        return Contact(centres - points, indices[:, 0], sigmas + 0.3 * self.spacing, in_reach)
+        extents = np.minimum(lengths(near - centres).mean(axis=0), 2 * self.spacing)
+        return Contact(centres - points, indices[:, 0], extents + 0.3 * self.spacing, in_reach)
 
 
 def is_near_any(points: Floats, places: Floats, reach: float) -> Mask:

@@ -14,8 +14,8 @@ def principal_modes(samples: Floats, mean: Floats, count: int, rng: Generator) -
     span = rng.normal(size=(len(samples), min(2 * count, len(samples)))).astype(np.float32)
     for _ in range(3):
         span = np.linalg.qr(centred @ np.linalg.qr(centred.T @ span)[0])[0]
-    _, sigmas, modes = np.linalg.svd(span.T @ centred, full_matrices=False)
-    scaled: Floats = (modes * sigmas[:, None] / len(samples) ** 0.5)[:count].reshape(-1, *mean.shape)
+    _, singular_values, modes = np.linalg.svd(span.T @ centred, full_matrices=False)
+    scaled: Floats = (modes * singular_values[:, None] / len(samples) ** 0.5)[:count].reshape(-1, *mean.shape)
     return scaled
 
 

@@ -29,7 +29,7 @@ def nearest_on_mesh(vertices: Floats, triangles: Indices, points: Floats, probe_
 
 
 def _feet_on_triangles(corners: Floats) -> tuple[Floats, Floats]:
-    """Return the (N, 3) weights of the point nearest the origin on each (3, 3, N) triangle, and its square.
+    """Return the (N, 3) weights of the point nearest the origin on each (3, 3, N) triangle, and its squared distance.
 
     That point is the foot on the triangle's plane, if it is inside, and otherwise the nearest foot on an edge.
     """
