@@ -241,10 +241,10 @@ def _scans_at(paths: Sequence[Path], options: LocateOptions) -> list[Path]:
     return listing.scans
 
 
-def _batch_scan(name: str, source: Source, options: LocateOptions, *, is_users_name: bool = False) -> BatchScan:
+def _batch_scan(name: str, source: Source, options: LocateOptions) -> BatchScan:
     if isinstance(source, str | os.PathLike):
         return Path(source)
-    return _in_memory(name, source, options, is_users_name=is_users_name)
+    return _in_memory(name, source, options, is_users_name=False)
 
 
 def _in_memory(name: str, source: Source, options: LocateOptions, *, is_users_name: bool) -> Scan:

@@ -123,7 +123,7 @@ def compare_pairs(
     return ComparedBatch(
         pairs=[rows[number] for number in range(len(pairs))],
         range_mm=options.range_mm or _SHEET_RANGE_MM,
-        input_files=options.locating.input_files(scans) + files_among(list(options.definitions)),
+        input_files=options.locating.input_files(scans) + files_among(*options.definitions),
         weights_sha256=options.locating.bundle.sha256,
     )
 

@@ -39,6 +39,7 @@ def coreg(
     """Co-register an EEG or MEG recording to the subject's MRI, for MNE."""
     from canthus.api.coregister import coregister
     from canthus.api.read import read
+    from canthus.api.sources import files_among
     from canthus.cli.outputs import check_outputs, save
     from canthus.io.companions import files_of
     from canthus.registration.meg.result import Coregistration
@@ -48,7 +49,7 @@ def coreg(
         import mne  # noqa: F401
 
     targets = shared.parse_targets(target)
-    inputs = [recording, head, *files_of(head), frame, head_fiducials, scan_fiducials, *shared.files_among(targets)]
+    inputs = [recording, head, *files_of(head), frame, head_fiducials, scan_fiducials, *files_among(targets)]
     check_outputs(output, Coregistration, inputs)
     with working("Co-registering"):
         result = coregister(

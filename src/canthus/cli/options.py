@@ -129,10 +129,6 @@ def parse_targets(texts: list[str] | None) -> list[Path | tuple[float, ...]]:
     ]
 
 
-def files_among(targets: list[Path | tuple[float, ...]]) -> list[Path]:
-    return [target for target in targets if isinstance(target, Path)]
-
-
 def parse_distance(text: str | None) -> tuple[str, str, float] | None:
     if text is None:
         return None

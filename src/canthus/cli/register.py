@@ -54,13 +54,14 @@ def register(
 ) -> None:
     """Find the rigid transform from MOVING to FIXED, and say whether to trust it."""
     from canthus.api.register import register as register_scans
+    from canthus.api.sources import files_among
     from canthus.cli.outputs import check_outputs, reporting_no_face, saved_first, write_no_face_reports
     from canthus.model.loading import load_bundle
     from canthus.registration.result import Registration
 
     both = locate_options(intrinsics=intrinsics, depth_scale_mm=depth_scale, skin_level=skin_level)
     targets = shared.parse_targets(target)
-    inputs = [*both.input_files([moving, fixed]), moving_landmarks, fixed_landmarks, *shared.files_among(targets)]
+    inputs = [*both.input_files([moving, fixed]), moving_landmarks, fixed_landmarks, *files_among(targets)]
     check_outputs(output, Registration, inputs)
     bundle, scans = load_bundle(model, device), {}
     for role, path, number in (("moving", moving, moving_series), ("fixed", fixed, fixed_series)):

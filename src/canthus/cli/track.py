@@ -34,6 +34,7 @@ def track(
 ) -> None:
     """Register every frame in a folder to one scan, each starting from the last."""
     from canthus.api.reference import Reference
+    from canthus.api.sources import files_among
     from canthus.cli.outputs import check_outputs, save
     from canthus.report.frames import Tracked
 
@@ -47,9 +48,7 @@ def track(
         device=device,
     )
     paths, targets = listed_frames(frames, intrinsics is not None, [fixed]), shared.parse_targets(target)
-    check_outputs(
-        output, Tracked, [*options.input_files([fixed, *paths]), fixed_landmarks, *shared.files_among(targets)]
-    )
+    check_outputs(output, Tracked, [*options.input_files([fixed, *paths]), fixed_landmarks, *files_among(targets)])
     with working("Preparing"):
         bundle, image = options.bundle, options.read(fixed)
         # The frames' unit must not rescale a file that states its own, such as a CT.

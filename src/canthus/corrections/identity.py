@@ -12,7 +12,7 @@ from canthus.errors import UsageError
 from canthus.io.companions import files_of
 from canthus.io.formats import format_of
 from canthus.io.scans.camera import Camera
-from canthus.scan import Scan
+from canthus.scan import Origin, Scan
 
 
 def scan_sha256(path: Path, read_options: Mapping[str, Any], face_number: int | None) -> str | None:
@@ -34,7 +34,7 @@ def scan_sha256(path: Path, read_options: Mapping[str, Any], face_number: int | 
 
 def sha256_in_memory(scan: Scan, face_number: int | None) -> str | None:
     """Return its file's hash if it is still as it was read, and otherwise one of its points and triangles."""
-    if (origin := scan.origin) and origin.points is scan.points:
+    if origin := _unchanged_origin(scan):
         return scan_sha256(origin.path, origin.read_options, face_number)
     digest = hashlib.sha256(np.ascontiguousarray(scan.points, "<f8").data)
     if scan.triangles is not None:
@@ -45,8 +45,13 @@ def sha256_in_memory(scan: Scan, face_number: int | None) -> str | None:
 
 def require_origin(scan: Scan) -> None:
     """Refuse a scan whose file is unknown, since its correction would be missed without a word."""
-    if scan.origin is None or scan.origin.points is not scan.points:
+    if _unchanged_origin(scan) is None:
         raise UsageError(f"{scan.name}: a correction is found by a scan's file; pass its path, or its Scan from read")
+
+
+def _unchanged_origin(scan: Scan) -> Origin | None:
+    """Return where the scan was read from, unless its points have been replaced since."""
+    return scan.origin if scan.origin and scan.origin.points is scan.points else None
 
 
 def _as_hashed(name: str, value: Any) -> object:
